@@ -1,0 +1,48 @@
+//! What can go wrong on a device.
+
+use warploom_ir::MAX_FAULT_VALUES;
+
+/// The result of a call to a device.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The caller's name for a compiled kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KernelId(pub u32);
+
+/// A failed check, as a device records it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// The kernel that failed.
+    pub kernel: KernelId,
+    /// The index of the check's [`FaultSite`](warploom_ir::FaultSite) in that kernel.
+    pub site: u32,
+    /// The rank of the block.
+    pub block: u64,
+    /// The rank of the thread in its block.
+    pub thread: u32,
+    /// The bits of the check's values. Those that it does not have are unspecified.
+    pub values: [u64; MAX_FAULT_VALUES],
+}
+
+/// A device's refusal or failure.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// A library or a device is missing. The text says what was looked for and how to get it.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The device's compiler refused a kernel, in these words.
+    #[error("{0}")]
+    Compile(String),
+    /// There is no room for a buffer.
+    #[error("out of memory for {bytes} bytes")]
+    OutOfMemory {
+        /// The size of the buffer.
+        bytes: usize,
+    },
+    /// The buffer carries a fault.
+    #[error("a check in a kernel failed")]
+    Fault(Box<Fault>),
+    /// A driver call failed. The text names the call and the driver's error.
+    #[error("{0}")]
+    Driver(String),
+}

@@ -1,0 +1,24 @@
+//! Rewrites of a valid kernel.
+
+mod dead_code;
+mod fuse;
+mod identities;
+mod resumable;
+mod simplify;
+mod sink;
+
+pub use resumable::{Resumable, Segment, make_resumable};
+
+use crate::Kernel;
+
+/// The passes that every kernel goes through, the same for every place.
+pub fn optimise(kernel: &mut Kernel) {
+    // Dropping dead code lets a second round flatten what the first could not.
+    for _ in 0..2 {
+        simplify::run(kernel);
+        dead_code::run(kernel);
+    }
+    fuse::run(kernel);
+    dead_code::run(kernel);
+    sink::run(&mut kernel.body);
+}
