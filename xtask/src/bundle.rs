@@ -1,0 +1,99 @@
+//! Packs stripped programs and their runner into one archive.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::MetadataCommand;
+
+use crate::programs;
+
+const NAME: &str = "warploom-bundle";
+const MIB: f64 = (1 << 20) as f64;
+const LIMIT_MIB: f64 = 50.0;
+/// Paths within the workspace of the files that go in as they are.
+const PLAIN_FILES: [&str; 3] = ["xtask/bundle/run", "LICENSE-MIT", "LICENSE-APACHE"];
+
+/// Writes `target/warploom-bundle.tar.gz`.
+pub fn create() -> Result<()> {
+    let workspace = MetadataCommand::new().no_deps().exec()?;
+    let target = workspace.target_directory.as_std_path();
+    let (folder, archive) = (target.join(NAME), target.join(format!("{NAME}.tar.gz")));
+    // A failed run must not leave an older bundle to be shipped by mistake.
+    if archive.exists() {
+        fs::remove_file(&archive)?;
+    }
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+
+    let programs = programs::build(&workspace)?;
+    for program in &programs {
+        let stripped = folder.join(&program.bundled);
+        fs::create_dir_all(stripped.parent().expect("programs are in folders"))?;
+        run(Command::new("strip")
+            .arg("-o")
+            .arg(stripped)
+            .arg(&program.built))?;
+    }
+    for file in PLAIN_FILES {
+        let source = workspace.workspace_root.join(file);
+        let name = source.file_name().expect("plain files have names");
+        fs::copy(&source, folder.join(name)).with_context(|| format!("cannot copy {source}"))?;
+    }
+    run(Command::new("tar")
+        .arg("-czf")
+        .arg(&archive)
+        .arg("-C")
+        .arg(target)
+        .arg(NAME))?;
+
+    let size = enforce_limit(&archive)?;
+    println!(
+        "{}: {} programs, {size:.1} MiB",
+        archive.display(),
+        programs.len()
+    );
+    println!("On the GPU host: tar -xzf {NAME}.tar.gz && {NAME}/run");
+    Ok(())
+}
+
+/// Returns the archive's size in MiB, or removes an archive that is too large.
+fn enforce_limit(archive: &Path) -> Result<f64> {
+    let size = fs::metadata(archive)?.len() as f64 / MIB;
+    if size >= LIMIT_MIB {
+        fs::remove_file(archive)?;
+        bail!("the bundle is {size:.1} MiB, and must be under {LIMIT_MIB} MiB");
+    }
+    Ok(size)
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run `{program}`"))?;
+    ensure!(status.success(), "`{program}` failed ({status})");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_archive_at_the_limit_is_refused_and_removed() {
+        let archive = tempfile::NamedTempFile::new().unwrap();
+        archive.as_file().set_len(49 << 20).unwrap();
+        assert_eq!(enforce_limit(archive.path()).unwrap(), 49.0);
+
+        archive.as_file().set_len(50 << 20).unwrap();
+        let error = enforce_limit(archive.path()).unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "the bundle is 50.0 MiB, and must be under 50 MiB"
+        );
+        assert!(!archive.path().exists());
+    }
+}
