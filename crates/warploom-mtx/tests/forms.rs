@@ -131,6 +131,7 @@ fn the_way_a_file_was_saved_does_not_matter() {
         plain.replace('\n', " \n\n\t\n"),
         plain.replace(' ', "\t"),
         plain.replace("%%", "%"),
+        plain.replace("general", "general (from our mesher)"),
         plain.replace("1.5\n", "1.5 % after\n% between\n"),
         plain.to_uppercase(),
         plain.trim_end().to_owned(),

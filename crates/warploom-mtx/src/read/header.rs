@@ -104,7 +104,7 @@ fn parse_banner(text: &str) -> Result<(Layout, Symmetry), Cause> {
         .trim_start_matches('%')
         .split_whitespace()
         .collect();
-    let ["matrixmarket", object, format, field, symmetry] = words[..] else {
+    let ["matrixmarket", object, format, field, symmetry, ..] = words[..] else {
         return Err(Cause::Banner(text.into()));
     };
     let unknown = |word: &str, expected| Cause::BannerWord {
