@@ -1,0 +1,191 @@
+//! C++ for each expression, with the meaning that [`warploom_ir::eval`] gives it.
+//!
+//! Each result initialises a variable of its own type, and that conversion wraps an integer.
+
+use warploom_ir::{AtomicOp, BinaryOp, CompareOp, Constant, Expr, Operand, Type, UnaryOp};
+
+use super::names::{Names, literal, unsigned};
+
+pub(super) fn expression(names: Names<'_>, expr: &Expr) -> String {
+    let ty = names.0.result_of(expr);
+    let text = |operand| names.operand(operand);
+    match *expr {
+        Expr::Unary(op, a) if ty.is_float() => float_unary(op, ty, &text(a)),
+        Expr::Unary(op, a) => integer_unary(op, ty, &text(a)),
+        Expr::Binary(op, a, b) if ty.is_float() => float_binary(op, ty, &text(a), &text(b)),
+        Expr::Binary(op, a, b) => integer_binary(op, ty, &text(a), &text(b)),
+        Expr::Compare(op, a, b) => format!("{} {} {}", text(a), comparison(op), text(b)),
+        Expr::Fma(a, b, c) => maths("fma", ty, &[&text(a), &text(b), &text(c)]),
+        Expr::Select(condition, a, b) => format!("{} ? {} : {}", text(condition), text(a), text(b)),
+        Expr::Cast(_, a) if ty.is_int() && names.0.type_of(a).is_float() => {
+            let [least, greatest] = [Constant::int_min(ty), Constant::int_max(ty)].map(literal);
+            format!("saturate({}, {least}, {greatest})", text(a))
+        }
+        Expr::Cast(_, a) => format!("{ty}({})", text(a)),
+        Expr::Bitcast(_, a) => format!("bitcast<{ty}>({})", text(a)),
+        Expr::Read(local) => names.local(local),
+        Expr::Load(at, None) if ty == Type::Bool => format!("{} != 0", names.element(at)),
+        Expr::Load(at, None) => names.element(at),
+        Expr::Load(at, Some(_)) => format!("load_relaxed(&{})", names.element(at)),
+        Expr::Atomic {
+            op, address, value, ..
+        } => atomic(op, ty, &names.element(address), &text(value)),
+        Expr::CompareExchange {
+            address,
+            expected,
+            new,
+            ..
+        } => {
+            let element = names.element(address);
+            on_bits("atomicCAS", ty, &element, &[&text(expected), &text(new)])
+        }
+        Expr::Shuffle { value, lane } => {
+            let value = if ty.size() < 4 {
+                format!("u32({})", text(value))
+            } else {
+                text(value)
+            };
+            format!("shuffle(active, {value}, {})", text(lane))
+        }
+    }
+}
+
+/// The bits of an operand, as a `u64`.
+pub(super) fn bits(names: Names<'_>, operand: Operand) -> String {
+    let text = names.operand(operand);
+    match names.0.type_of(operand) {
+        Type::U64 => text,
+        ty if ty.is_float() => format!("bitcast<{}>({text})", unsigned(ty)),
+        _ => format!("u64({text})"),
+    }
+}
+
+fn comparison(op: CompareOp) -> &'static str {
+    match op {
+        CompareOp::Eq => "==",
+        CompareOp::Ne => "!=",
+        CompareOp::Lt => "<",
+        CompareOp::Le => "<=",
+    }
+}
+
+/// A call to C's maths library.
+fn maths(function: &str, ty: Type, arguments: &[&str]) -> String {
+    let suffix = if ty == Type::F32 { "f" } else { "" };
+    format!("{function}{suffix}({})", arguments.join(", "))
+}
+
+fn float_unary(op: UnaryOp, ty: Type, a: &str) -> String {
+    let function = match op {
+        UnaryOp::Neg => return format!("-{a}"),
+        UnaryOp::Abs => "fabs",
+        UnaryOp::Sqrt => "sqrt",
+        UnaryOp::Floor => "floor",
+        UnaryOp::Ceil => "ceil",
+        UnaryOp::Trunc => "trunc",
+        UnaryOp::Round => "round",
+        UnaryOp::Exp => "exp",
+        UnaryOp::Ln => "log",
+        UnaryOp::Sin => "sin",
+        UnaryOp::Cos => "cos",
+        UnaryOp::Tanh => "tanh",
+        _ => unreachable!("the validator refuses {op:?} on {ty}"),
+    };
+    maths(function, ty, &[a])
+}
+
+fn float_binary(op: BinaryOp, ty: Type, a: &str, b: &str) -> String {
+    match op {
+        BinaryOp::Add => format!("{a} + {b}"),
+        BinaryOp::Sub => format!("{a} - {b}"),
+        BinaryOp::Mul => format!("{a} * {b}"),
+        BinaryOp::Div => format!("{a} / {b}"),
+        BinaryOp::Rem => maths("fmod", ty, &[a, b]),
+        BinaryOp::Min => maths("fmin", ty, &[a, b]),
+        BinaryOp::Max => maths("fmax", ty, &[a, b]),
+        BinaryOp::CopySign => maths("copysign", ty, &[a, b]),
+        BinaryOp::Pow => maths("pow", ty, &[a, b]),
+        _ => unreachable!("the validator refuses {op:?} on {ty}"),
+    }
+}
+
+/// `a` in a type whose arithmetic wraps. C++ would promote a narrow one to a signed `int`.
+fn wrapping(ty: Type, a: &str) -> String {
+    match ty {
+        Type::U32 | Type::U64 => a.to_owned(),
+        Type::I64 => format!("u64({a})"),
+        _ => format!("u32({a})"),
+    }
+}
+
+fn integer_unary(op: UnaryOp, ty: Type, a: &str) -> String {
+    let (word, width) = (wrapping(ty, a), ty.bits());
+    let zero_extended = format!("{}({a})", unsigned(ty));
+    match (op, width) {
+        (UnaryOp::Not, 1) => format!("!{a}"),
+        (UnaryOp::Not, _) => format!("~{a}"),
+        (UnaryOp::Neg, _) => format!("0 - {word}"),
+        (UnaryOp::Abs, _) => format!("{a} < 0 ? 0 - {word} : {word}"),
+        (UnaryOp::CountOnes, 64) => format!("__popcll({a})"),
+        (UnaryOp::CountOnes, _) => format!("__popc({zero_extended})"),
+        (UnaryOp::LeadingZeros, 64) => format!("__clzll({a})"),
+        (UnaryOp::LeadingZeros, 32) => format!("__clz({a})"),
+        (UnaryOp::LeadingZeros, _) => format!("__clz({zero_extended}) - {}", 32 - width),
+        (UnaryOp::TrailingZeros, 64) => format!("__clzll(__brevll({a}))"),
+        (UnaryOp::TrailingZeros, 32) => format!("__clz(__brev({a}))"),
+        (UnaryOp::TrailingZeros, _) => format!("__clz(__brev({word} | 1u << {width}))"),
+        _ => unreachable!("the validator refuses {op:?} on {ty}"),
+    }
+}
+
+fn integer_binary(op: BinaryOp, ty: Type, a: &str, b: &str) -> String {
+    let (left, right) = (wrapping(ty, a), wrapping(ty, b));
+    match op {
+        BinaryOp::Add => format!("{left} + {right}"),
+        BinaryOp::Sub => format!("{left} - {right}"),
+        BinaryOp::Mul => format!("{left} * {right}"),
+        // A check has ruled out the two cases that C++ leaves undefined.
+        BinaryOp::Div => format!("{a} / {b}"),
+        BinaryOp::Rem => format!("{a} % {b}"),
+        BinaryOp::Min => format!("{a} < {b} ? {a} : {b}"),
+        BinaryOp::Max => format!("{a} < {b} ? {b} : {a}"),
+        BinaryOp::And => format!("{a} & {b}"),
+        BinaryOp::Or => format!("{a} | {b}"),
+        BinaryOp::Xor => format!("{a} ^ {b}"),
+        BinaryOp::Shl => format!("{left} << ({b} & {})", ty.bits() - 1),
+        BinaryOp::Shr => format!("{a} >> ({b} & {})", ty.bits() - 1),
+        _ => unreachable!("the validator refuses {op:?} on {ty}"),
+    }
+}
+
+/// A relaxed read-modify-write. The statement around it adds the fences.
+fn atomic(op: AtomicOp, ty: Type, element: &str, value: &str) -> String {
+    let on_bits = |function| on_bits(function, ty, element, &[value]);
+    let by_exchange = |function| {
+        let (word, new) = (unsigned(ty), maths(function, ty, &["old", value]));
+        format!("atomic_update<{word}>(&{element}, [=]({ty} old) {{ return {new}; }})")
+    };
+    match (op, ty.is_float()) {
+        (AtomicOp::Add, true) => format!("atomicAdd(&{element}, {value})"),
+        (AtomicOp::Min, true) => by_exchange("fmin"),
+        (AtomicOp::Max, true) => by_exchange("fmax"),
+        (AtomicOp::Add, false) => on_bits("atomicAdd"),
+        (AtomicOp::Min, false) => format!("atomicMin(&{element}, {value})"),
+        (AtomicOp::Max, false) => format!("atomicMax(&{element}, {value})"),
+        (AtomicOp::And, _) => on_bits("atomicAnd"),
+        (AtomicOp::Or, _) => on_bits("atomicOr"),
+        (AtomicOp::Xor, _) => on_bits("atomicXor"),
+        (AtomicOp::Swap, _) => on_bits("atomicExch"),
+    }
+}
+
+/// Calls an atomic function on an element's bits, as only unsigned types have every overload.
+fn on_bits(function: &str, ty: Type, element: &str, operands: &[&str]) -> String {
+    let word = unsigned(ty);
+    if word == ty {
+        return format!("{function}(&{element}, {})", operands.join(", "));
+    }
+    let operands = operands.iter().map(|a| format!(", bitcast<{word}>({a})"));
+    let operands: String = operands.collect();
+    format!("bitcast<{ty}>({function}(({word}*)&{element}{operands}))")
+}

@@ -1,0 +1,266 @@
+//! C++ for the statements of a kernel.
+
+use warploom_ir::analysis::contains;
+use warploom_ir::{Block, Handle, Kernel, Label, Memory, MemoryOrder, Op, Operand, Stmt};
+
+use super::expression::{bits, expression};
+use super::masks::{self, Demand, Masks, Rejoin, is_shuffle};
+use super::names::Names;
+use super::writer::Writer;
+
+/// Rounds of a loop between two looks for another thread's fault.
+const POLL_PERIOD: u32 = 256;
+
+pub(super) fn can_fail(kernel: &Kernel) -> bool {
+    contains(&kernel.body, |op| matches!(op, Op::Check { .. }))
+}
+
+/// Prints the kernel's code. If it can fail, `witness` is the buffer that shows a fault first.
+pub(super) fn body(out: &mut Writer, kernel: &Kernel, witness: Option<&str>) {
+    if contains(&kernel.body, is_shuffle) {
+        out.line(format!("u32 active = {};", masks::initial(kernel)));
+    }
+    let mut printer = Printer {
+        out,
+        names: Names(kernel),
+        masks: Masks::of(kernel),
+        witness,
+        depends_on_others: false,
+        enclosing: Vec::new(),
+        temporaries: 0,
+    };
+    printer.block(&kernel.body, Demand::Dead);
+}
+
+/// An `If` or a `Scope` around the current statement.
+struct Enclosing {
+    label: Option<Handle<Label>>,
+    rejoin: Rejoin,
+    /// The variable that holds the lanes that entered, unless the rejoin is `Keep`.
+    entered: String,
+}
+
+struct Printer<'a> {
+    out: &'a mut Writer,
+    names: Names<'a>,
+    masks: Masks,
+    witness: Option<&'a str>,
+    /// Whether the thread may by now have taken a value from another.
+    depends_on_others: bool,
+    enclosing: Vec<Enclosing>,
+    temporaries: u32,
+}
+
+impl Printer<'_> {
+    fn block(&mut self, block: &[Stmt], at_end: Demand) {
+        let last_shuffle = block.iter().rposition(|stmt| stmt.op.contains(&is_shuffle));
+        let mut mask_is_exact = false;
+        for (position, stmt) in block.iter().enumerate() {
+            if is_shuffle(&stmt.op) && !mask_is_exact {
+                self.out.line("active = __ballot_sync(active, true);");
+                mask_is_exact = true;
+            }
+            let after = match last_shuffle {
+                Some(last) if position < last => Demand::Live,
+                _ => at_end,
+            };
+            self.statement(stmt, after);
+            self.depends_on_others |= communicates(&stmt.op);
+            mask_is_exact &= matches!(stmt.op, Op::Let(..) | Op::Declare(..) | Op::Assign(..));
+        }
+    }
+
+    fn statement(&mut self, stmt: &Stmt, after: Demand) {
+        let names = self.names;
+        let line = match stmt.op {
+            Op::Let(value, ref expr) => {
+                let (ty, name) = (names.0.values[value].ty, Operand::Value(value));
+                let (name, expr) = (names.operand(name), expression(names, expr));
+                format!("const {ty} {name} = {expr};")
+            }
+            Op::Declare(local, first) => {
+                let ty = names.0.locals[local].ty;
+                format!("{ty} {} = {};", names.local(local), names.operand(first))
+            }
+            Op::Assign(local, value) => {
+                format!("{} = {};", names.local(local), names.operand(value))
+            }
+            Op::Store(at, value, order) => {
+                let (element, value) = (names.element(at), names.operand(value));
+                match order {
+                    Some(_) => format!("store_relaxed(&{element}, {value});"),
+                    None => format!("{element} = {value};"),
+                }
+            }
+            Op::Check {
+                holds,
+                site,
+                ref values,
+            } => {
+                let values: Vec<_> = values.iter().map(|&value| bits(names, value)).collect();
+                let fault = format!("{{{}, {{{}}}}}", site.index(), values.join(", "));
+                let holds = names.operand(holds);
+                format!("if (!{holds}) {{ fault = {fault}; goto failed; }}")
+            }
+            Op::Return => "return;".to_owned(),
+            Op::Break(label) => return self.leave(stmt, label),
+            Op::Barrier => return self.barrier(stmt),
+            Op::If(condition, ref then, ref otherwise) => {
+                return self.branch(stmt, after, condition, [then, otherwise]);
+            }
+            Op::Scope(label, ref body) => return self.scope(stmt, after, label, body),
+            Op::Loop(ref body) => return self.repeat(stmt, after, body),
+            Op::Suspend(_) => unreachable!("the validator refuses a suspension"),
+        };
+        self.out.mark(stmt.location);
+        self.out.line(fenced(&stmt.op, line));
+    }
+
+    fn branch(&mut self, stmt: &Stmt, after: Demand, condition: Operand, arms: [&Block; 2]) {
+        let [then, otherwise] = arms;
+        let plan = self.masks.plan(&stmt.op, after);
+        let condition = self.names.operand(condition);
+        let negate = if then.is_empty() { "!" } else { "" };
+        let [first, second] = if then.is_empty() {
+            [otherwise, then]
+        } else {
+            arms
+        };
+
+        self.enter(None, plan.rejoin);
+        let taken = plan.splits.then(|| self.temporary("taken"));
+        if let Some(taken) = &taken {
+            let ballot = format!("__ballot_sync(active, {negate}{condition})");
+            self.out.line(format!("const u32 {taken} = {ballot};"));
+        }
+        self.out.mark(stmt.location);
+        self.out.open(format!("if ({negate}{condition}) {{"));
+        if let Some(taken) = &taken {
+            self.out.line(format!("active = {taken};"));
+        }
+        self.block(first, plan.inside);
+        if plan.splits || !second.is_empty() {
+            self.out.reopen("} else {");
+            if let Some(taken) = &taken {
+                self.out.line(format!("active &= ~{taken};"));
+            }
+            self.block(second, plan.inside);
+        }
+        self.out.close("}");
+        self.rejoin();
+    }
+
+    fn scope(&mut self, stmt: &Stmt, after: Demand, label: Handle<Label>, body: &Block) {
+        let plan = self.masks.plan(&stmt.op, after);
+        self.enter(Some(label), plan.rejoin);
+        self.out.open("{");
+        self.block(body, plan.inside);
+        self.out.close(&format!("}} end{}:;", label.index()));
+        self.rejoin();
+    }
+
+    /// A loop may wait for a thread that has failed, or count to a value that it never wrote. So
+    /// one that can depend on another thread looks for a fault now and then. The compiler drops
+    /// the look from a loop that it knows to be short.
+    fn repeat(&mut self, stmt: &Stmt, after: Demand, body: &Block) {
+        self.depends_on_others |= contains(body, communicates);
+        let watched = self.witness.filter(|_| self.depends_on_others);
+        if let Some(witness) = watched {
+            let round = self.temporary("round");
+            self.out
+                .open(format!("for (u32 {round} = 1;; ++{round}) {{"));
+            self.out.line(format!(
+                "if ({round} % {POLL_PERIOD} == 0 && failed_now({witness}, launch)) return;"
+            ));
+        } else {
+            self.out.open("for (;;) {");
+        }
+        self.block(body, self.masks.plan(&stmt.op, after).inside);
+        self.out.close("}");
+    }
+
+    fn leave(&mut self, stmt: &Stmt, label: Handle<Label>) {
+        self.vote_absent(Some(label));
+        self.out.mark(stmt.location);
+        self.out.line(format!("goto end{};", label.index()));
+    }
+
+    fn barrier(&mut self, stmt: &Stmt) {
+        let ballots = self.vote_absent(None);
+        self.out.mark(stmt.location);
+        // Unlike `__syncthreads`, this is defined where the lanes of a warp arrive apart.
+        self.out.line("__barrier_sync(0);");
+        for entered in ballots {
+            // The other lanes have had their ballot and gone on.
+            self.out.line(format!("{entered} = active;"));
+        }
+    }
+
+    /// Votes "no" in each ballot from here out to the scope `until`, and returns their masks.
+    fn vote_absent(&mut self, until: Option<Handle<Label>>) -> Vec<String> {
+        let outwards = self.enclosing.iter().rev();
+        let ballots: Vec<_> = outwards
+            .take_while(|construct| until.is_none() || construct.label != until)
+            .filter(|construct| construct.rejoin == Rejoin::Ballot)
+            .map(|construct| construct.entered.clone())
+            .collect();
+        for entered in &ballots {
+            self.out.line(format!("__ballot_sync({entered}, false);"));
+        }
+        ballots
+    }
+
+    fn enter(&mut self, label: Option<Handle<Label>>, rejoin: Rejoin) {
+        let entered = self.temporary("entered");
+        if rejoin != Rejoin::Keep {
+            self.out.line(format!("u32 {entered} = active;"));
+        }
+        self.enclosing.push(Enclosing {
+            label,
+            rejoin,
+            entered,
+        });
+    }
+
+    fn rejoin(&mut self) {
+        let Enclosing {
+            rejoin, entered, ..
+        } = self.enclosing.pop().expect("`enter` came first");
+        let mask = match rejoin {
+            Rejoin::Keep => return,
+            Rejoin::Restore => entered,
+            Rejoin::Ballot => format!("__ballot_sync({entered}, true)"),
+        };
+        self.out.line(format!("active = {mask};"));
+    }
+
+    fn temporary(&mut self, stem: &str) -> String {
+        self.temporaries += 1;
+        format!("{stem}{}", self.temporaries)
+    }
+}
+
+fn communicates(op: &Op) -> bool {
+    matches!(op, Op::Barrier) || is_shuffle(op) || op.order().is_some()
+}
+
+/// Puts the fences around a relaxed atomic access that give it its ordering in PTX's model.
+fn fenced(op: &Op, access: String) -> String {
+    use MemoryOrder::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+
+    let Some((order, address)) = op.order().zip(op.address()) else {
+        return access;
+    };
+    let fence = match address.memory {
+        Memory::Buffer(_) => "fence_device",
+        Memory::Shared(_) => "fence_block",
+    };
+    match order {
+        Relaxed => access,
+        Acquire => format!("{access} {fence}();"),
+        Release => format!("{fence}(); {access}"),
+        AcqRel => format!("{fence}(); {access} {fence}();"),
+        SeqCst if matches!(op, Op::Store(..)) => format!("{fence}_seq_cst(); {access}"),
+        SeqCst => format!("{fence}_seq_cst(); {access} {fence}();"),
+    }
+}

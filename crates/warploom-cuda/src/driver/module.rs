@@ -1,0 +1,120 @@
+//! Loaded cubins, and their launches.
+
+use std::ffi::{CString, c_void};
+use std::ptr::{from_ref, null_mut};
+use std::sync::Arc;
+
+use cudarc::driver::sys;
+use parking_lot::Mutex;
+
+use super::{Context, Outcome, Raw, call};
+
+/// Loads modules, and keeps those that were dropped until no queued launch can need them.
+#[derive(Debug)]
+pub(crate) struct Modules {
+    context: Arc<Context>,
+    retired: Mutex<Vec<Raw<sys::CUmod_st>>>,
+}
+
+impl Modules {
+    pub fn new(context: Arc<Context>) -> Self {
+        let retired = Mutex::default();
+        Self { context, retired }
+    }
+
+    /// # Safety
+    ///
+    /// `cubin` is all that NVRTC gave. The driver takes its length from its header.
+    pub unsafe fn load(self: &Arc<Self>, cubin: &[u8], entry_point: &str) -> Outcome<Module> {
+        let entry_point = CString::new(entry_point).expect("an identifier has no NUL");
+        self.context.enter()?;
+        let mut raw = null_mut();
+        // SAFETY: the context is current, and the caller vouches for the image.
+        unsafe { call!(cuModuleLoadData(&mut raw, cubin.as_ptr().cast())) }?;
+        let mut module = Module {
+            raw: Raw(raw),
+            function: Raw(null_mut()),
+            owner: Arc::clone(self),
+        };
+        let function = &mut module.function.0;
+        // SAFETY: the module is loaded, and the name outlives the call.
+        unsafe { call!(cuModuleGetFunction(function, raw, entry_point.as_ptr())) }?;
+        Ok(module)
+    }
+
+    /// Unloads the retired modules if the compute stream is idle.
+    fn sweep(&self) -> Outcome {
+        // With the lock held, no module can retire after the query with a launch still queued.
+        let mut retired = self.retired.lock();
+        // SAFETY: the stream is live, and once it is idle nothing uses these modules.
+        unsafe {
+            call!(cuStreamQuery(self.context.enter()?))?;
+            let mut modules = retired.drain(..);
+            modules.try_for_each(|module| call!(cuModuleUnload(module.0)))
+        }
+    }
+}
+
+impl Drop for Modules {
+    fn drop(&mut self) {
+        if !self.retired.get_mut().is_empty() {
+            let _ = self.context.drain().and_then(|()| self.sweep());
+        }
+    }
+}
+
+/// A cubin with one kernel in it.
+#[derive(Debug)]
+pub(crate) struct Module {
+    raw: Raw<sys::CUmod_st>,
+    function: Raw<sys::CUfunc_st>,
+    owner: Arc<Modules>,
+}
+
+impl Module {
+    /// Queues the kernel on the compute stream. Its first argument is `header`, and each other is
+    /// the low bytes of one of `words`.
+    ///
+    /// # Safety
+    ///
+    /// The arguments fit the kernel's signature, and it is sound to run with them.
+    pub unsafe fn launch(
+        &self,
+        blocks: u32,
+        threads: u32,
+        header: &[u64; 2],
+        words: &[u64],
+    ) -> Outcome {
+        let compute = self.owner.context.enter()?;
+        // CUDA hosts are little-endian, so a narrow argument starts where its word does.
+        let mut arguments: Vec<*mut c_void> = std::iter::once(header.as_ptr())
+            .chain(words.iter().map(from_ref))
+            .map(|word| word.cast_mut().cast())
+            .collect();
+        let (function, arguments) = (self.function.0, arguments.as_mut_ptr());
+        let (dynamic_shared_bytes, extra) = (0, null_mut());
+        // SAFETY: the driver copies the arguments before it returns, and writes to none.
+        unsafe {
+            call!(cuLaunchKernel(
+                function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                dynamic_shared_bytes,
+                compute,
+                arguments,
+                extra,
+            ))
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        self.owner.retired.lock().push(Raw(self.raw.0));
+        let _ = self.owner.sweep();
+    }
+}
