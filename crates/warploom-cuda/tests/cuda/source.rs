@@ -1,0 +1,156 @@
+//! The text of the generated C++.
+
+use warploom_ir::{
+    Access, AtomicOp, BinaryOp, Builder, CompareOp, Expr, Input, Kernel, Location, MemoryOrder, Op,
+    Operand, Type,
+};
+
+use crate::build::{Build, THREAD, index};
+use crate::harness::Gpu;
+
+fn line(file: &'static str, line: u32) -> Location {
+    Location {
+        file,
+        line,
+        column: 1,
+    }
+}
+
+fn after_prelude(kernel: &Kernel) -> String {
+    let source = warploom_cuda::source(kernel);
+    source[source.find("extern \"C\"").unwrap()..].to_owned()
+}
+
+pub fn axpy() -> Kernel {
+    let mut builder = Builder::new("axpy", 256);
+    let a = builder.param("a", Type::F64);
+    let x = builder.buffer("x", Type::F64, Access::Read);
+    let y = builder.buffer("y", Type::F64, Access::ReadWrite);
+    let i = builder.rank();
+    builder.location = line("src/blas.rs", 7);
+    let x_i = builder.load(x, i);
+    builder.location.line += 1;
+    let y_i = builder.checked(y, i);
+    let old = builder.compute(Expr::Load(y_i, None));
+    let new = builder.compute(Expr::Fma(a, x_i, old));
+    builder.push(Op::Store(y_i, new, None));
+    builder.finish()
+}
+
+/// Adds up the first `n` ranks: a divergent branch, and then shuffles in uniform control flow.
+pub fn warp_sum() -> Kernel {
+    let mut builder = Builder::new("warp_sum", 64);
+    let n = builder.param("n", Type::U64);
+    let total = builder.buffer("total", Type::U64, Access::ReadWrite);
+    let sum = builder.declare("sum", index(0));
+    let counts = builder.compare(CompareOp::Lt, THREAD, n);
+    builder.when(counts, |builder| builder.push(Op::Assign(sum, THREAD)));
+    let mut value = builder.read(sum);
+    let own_lane = builder.cast(Type::U32, Input::Lane.into());
+    for distance in [16u32, 8, 4, 2, 1] {
+        let lane = builder.binary(BinaryOp::Xor, own_lane, Operand::constant(distance));
+        let theirs = builder.compute(Expr::Shuffle { value, lane });
+        value = builder.binary(BinaryOp::Add, value, theirs);
+    }
+    let leads = builder.compare(CompareOp::Eq, Input::Lane.into(), index(0));
+    builder.when(leads, |builder| {
+        let (op, order) = (AtomicOp::Add, MemoryOrder::Release);
+        let address = builder.checked(total, index(0));
+        builder.compute(Expr::Atomic {
+            op,
+            address,
+            value,
+            order,
+        });
+    });
+    builder.finish()
+}
+
+#[test]
+fn an_element_kernel_is_readable() {
+    insta::assert_snapshot!(after_prelude(&axpy()), @r#"
+    extern "C" __global__ void __launch_bounds__(256) warploom_axpy(
+        const Launch launch,
+        const f64 p0_a,
+        const f64* __restrict__ b0_x, const u64 n0_x,
+        f64* b1_y, const u64 n1_y
+    ) {
+        if (failed_earlier(b0_x, launch) | failed_earlier(b1_y, launch)) {
+            if (!is_first_thread()) return;
+            const Status* cause = failed_earlier(b0_x, launch) ? status(b0_x) : status(b1_y);
+            *status(b1_y) = *cause;
+            return;
+        }
+        Fault fault;
+        {
+            const u64 v0 = u64(blockIdx.x) * 256ull;
+            const u64 v1 = v0 + u64(threadIdx.x);
+    #line 7 "src/blas.rs"
+            const bool v2 = v1 < n0_x;
+    #line 7
+            if (!v2) { fault = {0, {v1, n0_x}}; goto failed; }
+    #line 7
+            const f64 v3 = b0_x[v1];
+            const bool v4 = v1 < n1_y;
+    #line 8
+            if (!v4) { fault = {1, {v1, n1_y}}; goto failed; }
+    #line 8
+            const f64 v5 = b1_y[v1];
+    #line 8
+            const f64 v6 = fma(p0_a, v3, v5);
+    #line 8
+            b1_y[v1] = v6;
+            return;
+        }
+        failed:
+        if (is_first_to_fail(b1_y, launch)) {
+            record(b1_y, launch, fault);
+        }
+    }
+    "#);
+}
+
+#[test]
+fn a_reduction_needs_one_ballot() {
+    let kernel = warp_sum();
+    assert_eq!(after_prelude(&kernel).matches("__ballot_sync").count(), 1);
+    let Some((gpu, [kernel])) = Gpu::with([&kernel]) else {
+        return;
+    };
+    let mut total = gpu.upload(&[0u64]);
+    gpu.launch(&kernel, 2, &[50], &mut [&mut total]);
+    assert_eq!(gpu.read::<u64>(&total).unwrap(), [50 * 49]);
+}
+
+#[test]
+fn any_name_or_path_is_harmless() {
+    let names = [
+        "float",
+        "",
+        "launch",
+        "é\0\"\n#error",
+        "*/ %n ??/",
+        "a\\",
+        &"x".repeat(9999),
+    ];
+    let mut builder = Builder::new("class <'é> {\n", 1);
+    let out = builder.buffer("len", Type::U8, Access::Overwrite);
+    let mut sum = Operand::constant(0u8);
+    for (name, number) in names
+        .into_iter()
+        .zip([0, 1, u32::MAX, 9, i32::MAX as u32, 9, 9])
+    {
+        builder.location = line(name.to_owned().leak(), number);
+        let param = builder.param(name, Type::U8);
+        let local = builder.declare(name, param);
+        let value = builder.read(local);
+        sum = builder.binary(BinaryOp::Add, sum, value);
+    }
+    builder.store(out, index(0), sum);
+    let Some((gpu, [kernel])) = Gpu::with([&builder.finish()]) else {
+        return;
+    };
+    let mut out = gpu.allocate::<u8>(1);
+    gpu.launch(&kernel, 1, &[1, 2, 4, 8, 16, 32, 64], &mut [&mut out]);
+    assert_eq!(gpu.read::<u8>(&out).unwrap(), [127]);
+}
