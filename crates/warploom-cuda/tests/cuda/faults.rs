@@ -87,6 +87,24 @@ fn a_fault_spreads_to_readers_until_it_is_overwritten() {
 }
 
 #[test]
+fn clearing_an_old_fault_never_loses_a_new_one() {
+    let mut builder = Builder::new("lone_failure", THREADS);
+    let culprit = builder.param("culprit", Type::U64);
+    builder.buffer("out", Type::U8, Access::Overwrite);
+    let rank = builder.rank();
+    let holds = builder.compare(CompareOp::Ne, rank, culprit);
+    builder.check(holds, &[rank]);
+    let Some((gpu, [kernel])) = Gpu::with([&builder.finish()]) else {
+        return;
+    };
+    let mut out = gpu.allocate::<u8>(1);
+    for culprit in (0..3 * u64::from(THREADS)).step_by(7) {
+        gpu.launch(&kernel, 3, &[culprit], &mut [&mut out]);
+        assert_eq!(fault(&gpu, &out).values[0], culprit);
+    }
+}
+
+#[test]
 fn reused_memory_does_not_keep_a_fault() {
     let Some((gpu, [step])) = Gpu::with([&step()]) else {
         return;
