@@ -3,7 +3,7 @@
 //! The IR defines the active lanes by its control flow, while the hardware may split a warp
 //! anywhere. So each thread of a kernel that shuffles keeps a variable, `active`. Wherever a
 //! shuffle may follow, it holds the active lanes, and perhaps some that have returned or failed.
-//! A ballot does not wait for those, and so weeds them out just before the shuffle.
+//! A ballot does not wait for those, so each shuffle weeds them out with one.
 //!
 //! A ballot at a divergent `If` splits the mask. Where the lanes meet again, at the end of that
 //! `If` or of a divergent `Scope`, a [`Rejoin`] rebuilds it.

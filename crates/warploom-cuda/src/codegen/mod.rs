@@ -90,18 +90,12 @@ fn signature(out: &mut Writer, names: Names<'_>) {
 }
 
 fn skip_after_fault(out: &mut Writer, inputs: &[String], outputs: &[String]) {
-    let Some((last, others)) = inputs.split_last() else {
+    if inputs.is_empty() {
         return;
-    };
-    let failed = |input: &String| format!("failed_earlier({input}, launch)");
-    // `|` lets the loads overlap, where `||` would wait for each in turn.
-    let any_failed = inputs.iter().map(failed).collect::<Vec<_>>().join(" | ");
-    out.open(format!("if ({any_failed}) {{"));
+    }
+    let cause = format!("earlier_fault({{{}}}, launch)", inputs.join(", "));
+    out.open(format!("if (const Status* cause = {cause}) {{"));
     out.line("if (!is_first_thread()) return;");
-    let choices = others.iter();
-    let choices = choices.map(|input| format!("{} ? status({input}) : ", failed(input)));
-    let choices: String = choices.collect();
-    out.line(format!("const Status* cause = {choices}status({last});"));
     for output in outputs {
         out.line(format!("*status({output}) = *cause;"));
     }

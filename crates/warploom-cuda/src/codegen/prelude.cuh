@@ -48,9 +48,11 @@ template <class Word, class T, class Update> HELPER T atomic_update(T* at, Updat
     }
 }
 
+// The ballot finds the lanes that have exited. The shuffle may name those in its mask too, and
+// compiles to far less where that mask is a constant.
 template <class T> HELPER T shuffle(u32 active, T value, u32 lane) {
-    const bool present = lane < 32 && (active >> lane & 1);
-    return __shfl_sync(active, value, present ? lane : threadIdx.x % 32);
+    const u32 present = __ballot_sync(active, true);
+    return __shfl_sync(active, value, lane < 32 && (present >> lane & 1) ? lane : threadIdx.x % 32);
 }
 
 struct Launch {
@@ -74,11 +76,20 @@ HELPER Status* status(const void* buffer) { return (Status*)buffer - 1; }
 
 HELPER bool is_first_thread() { return blockIdx.x == 0 && threadIdx.x == 0; }
 
-// A plain load, so that the SM's cache serves it. Whatever this launch may write meanwhile, every
-// thread comes to the same verdict on the inputs as a whole.
-HELPER bool failed_earlier(const void* buffer, Launch launch) {
-    const u64 failed = status(buffer)->failed_launch;
-    return failed != 0 && failed != launch.serial;
+// The status of the first input that another launch has marked, or null. The loads are plain, so
+// that the SM's cache serves them: whatever this launch writes meanwhile, it is null for every
+// thread or for none.
+template <u64 N> HELPER const Status* earlier_fault(const void* const (&inputs)[N], Launch launch) {
+    u64 any = 0;
+#pragma unroll
+    for (const void* input : inputs) any |= status(input)->failed_launch;
+    if (any == 0) return nullptr;
+#pragma unroll
+    for (const void* input : inputs) {
+        const u64 failed = status(input)->failed_launch;
+        if (failed != 0 && failed != launch.serial) return status(input);
+    }
+    return nullptr;
 }
 
 HELPER bool failed_now(const void* buffer, Launch launch) {

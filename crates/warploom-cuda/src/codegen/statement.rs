@@ -54,19 +54,13 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn block(&mut self, block: &[Stmt], at_end: Demand) {
         let last_shuffle = block.iter().rposition(|stmt| stmt.op.contains(&is_shuffle));
-        let mut mask_is_exact = false;
         for (position, stmt) in block.iter().enumerate() {
-            if is_shuffle(&stmt.op) && !mask_is_exact {
-                self.out.line("active = __ballot_sync(active, true);");
-                mask_is_exact = true;
-            }
             let after = match last_shuffle {
                 Some(last) if position < last => Demand::Live,
                 _ => at_end,
             };
             self.statement(stmt, after);
             self.depends_on_others |= communicates(&stmt.op);
-            mask_is_exact &= matches!(stmt.op, Op::Let(..) | Op::Declare(..) | Op::Assign(..));
         }
     }
 
@@ -160,22 +154,22 @@ impl Printer<'_> {
     }
 
     /// A loop may wait for a thread that has failed, or count to a value that it never wrote. So
-    /// one that can depend on another thread looks for a fault now and then. The compiler drops
-    /// the look from a loop that it knows to be short.
+    /// one that can depend on another thread looks for a fault now and then.
     fn repeat(&mut self, stmt: &Stmt, after: Demand, body: &Block) {
         self.depends_on_others |= contains(body, communicates);
-        let watched = self.witness.filter(|_| self.depends_on_others);
-        if let Some(witness) = watched {
-            let round = self.temporary("round");
-            self.out
-                .open(format!("for (u32 {round} = 1;; ++{round}) {{"));
+        let witness = self.witness.filter(|_| self.depends_on_others);
+        let round = self.temporary("round");
+        self.out.open(match witness {
+            Some(_) => format!("for (u32 {round} = 1;; ++{round}) {{"),
+            None => "for (;;) {".to_owned(),
+        });
+        self.block(body, self.masks.plan(&stmt.op, after).inside);
+        if let Some(witness) = witness {
+            // Here, unlike at the top, NVRTC still unrolls a short loop and then drops this.
             self.out.line(format!(
                 "if ({round} % {POLL_PERIOD} == 0 && failed_now({witness}, launch)) return;"
             ));
-        } else {
-            self.out.open("for (;;) {");
         }
-        self.block(body, self.masks.plan(&stmt.op, after).inside);
         self.out.close("}");
     }
 

@@ -75,9 +75,8 @@ fn an_element_kernel_is_readable() {
         const f64* __restrict__ b0_x, const u64 n0_x,
         f64* b1_y, const u64 n1_y
     ) {
-        if (failed_earlier(b0_x, launch) | failed_earlier(b1_y, launch)) {
+        if (const Status* cause = earlier_fault({b0_x, b1_y}, launch)) {
             if (!is_first_thread()) return;
-            const Status* cause = failed_earlier(b0_x, launch) ? status(b0_x) : status(b1_y);
             *status(b1_y) = *cause;
             return;
         }
@@ -111,9 +110,9 @@ fn an_element_kernel_is_readable() {
 }
 
 #[test]
-fn a_reduction_needs_one_ballot() {
+fn a_reduction_keeps_a_constant_mask() {
     let kernel = warp_sum();
-    assert_eq!(after_prelude(&kernel).matches("__ballot_sync").count(), 1);
+    assert_eq!(after_prelude(&kernel).matches("active =").count(), 1);
     let Some((gpu, [kernel])) = Gpu::with([&kernel]) else {
         return;
     };
