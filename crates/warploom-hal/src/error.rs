@@ -3,7 +3,7 @@
 use warploom_ir::MAX_FAULT_VALUES;
 
 /// The result of a call to a device.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The caller's name for a compiled kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,6 +22,12 @@ pub struct Fault {
     pub thread: u32,
     /// The bits of the check's values. Those that it does not have are unspecified.
     pub values: [u64; MAX_FAULT_VALUES],
+}
+
+impl Fault {
+    /// The `site` of a block whose threads wait at two different barriers. The first two values
+    /// are the indices of the [segments](warploom_ir::passes::Segment) that follow them.
+    pub const SPLIT_BARRIER: u32 = u32::MAX;
 }
 
 /// A device's refusal or failure.

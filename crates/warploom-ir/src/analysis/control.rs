@@ -28,18 +28,25 @@ pub fn falls_through(block: &[Stmt]) -> bool {
     })
 }
 
-/// Whether a thread can leave `block` by a jump: a return, a suspension or a break to a scope
-/// outside it.
+/// Whether a thread can leave `block` by a jump.
 pub fn escapes(block: &[Stmt]) -> bool {
-    let mut inner = BTreeSet::new();
-    let mut found = false;
-    walk(block, |op| match op {
-        Op::Scope(label, _) => drop(inner.insert(*label)),
-        Op::Break(label) => found |= !inner.contains(label),
-        Op::Return | Op::Suspend(_) => found = true,
-        _ => {}
-    });
-    found
+    block.iter().any(|stmt| stmt.op.escapes())
+}
+
+impl Op {
+    /// Whether a thread can leave this statement by a jump: a return, a suspension or a break to
+    /// a scope outside it.
+    pub fn escapes(&self) -> bool {
+        let mut inner = BTreeSet::new();
+        let mut found = false;
+        self.walk(&mut |op| match op {
+            Op::Scope(label, _) => _ = inner.insert(*label),
+            Op::Break(label) => found |= !inner.contains(label),
+            Op::Return | Op::Suspend(_) => found = true,
+            _ => {}
+        });
+        found
+    }
 }
 
 /// The locals that `block` assigns, at any depth.

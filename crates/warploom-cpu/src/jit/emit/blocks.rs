@@ -1,0 +1,241 @@
+//! The loops over blocks, segments and warps, and what a block keeps between segments.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use warploom_hal::Fault;
+use warploom_ir::analysis::{Shape, Shapes, assigned_locals, contains, walk};
+use warploom_ir::passes::Resumable;
+use warploom_ir::{Block, Handle, Local, Op, Type, WARP};
+
+use super::lanes::{Active, BITS};
+use super::text::{Odds, Ptr, Reg, Ty, Variable};
+use super::{Emitter, register_type, signature};
+use crate::engine::{Line, initial_lanes};
+use crate::jit::Outcome;
+
+/// Where things are in a block's frame. Nothing of a suspended block is anywhere else.
+pub(super) struct FrameLayout {
+    /// The offset of each shared array.
+    pub shared: Vec<usize>,
+    /// The offset of the first warp's record. A record starts with the mask of its live lanes.
+    pub records: usize,
+    record_bytes: usize,
+    /// The offset of each saved local within a record.
+    saved: BTreeMap<Handle<Local>, (usize, Ty)>,
+    pub bytes: usize,
+}
+
+impl FrameLayout {
+    pub fn new(resumable: &Resumable, shapes: &Shapes) -> Self {
+        fn reserve(end: &mut usize, bytes: usize) -> usize {
+            let start = end.next_multiple_of(bytes.clamp(1, size_of::<Line>()).next_power_of_two());
+            *end = start + bytes;
+            start
+        }
+        let (kernel, mut record_end, mut bytes) = (&resumable.kernel, BITS.bytes(), 0);
+        let saved = resumable.saved.iter().map(|&local| {
+            let ty = register_type(kernel.locals[local].ty, shapes.local(local));
+            (local, (reserve(&mut record_end, ty.bytes()), ty))
+        });
+        let saved = saved.collect();
+        let record_bytes = record_end.next_multiple_of(size_of::<Line>());
+        let arrays = kernel.shared.items().iter();
+        let shared = arrays.map(|array| reserve(&mut bytes, array.len * array.element.size()));
+        Self {
+            shared: shared.collect(),
+            records: reserve(&mut bytes, record_bytes * kernel.warps()),
+            record_bytes,
+            saved,
+            bytes,
+        }
+    }
+}
+
+/// What the threads of a block note as they suspend.
+#[derive(Clone)]
+pub(super) struct Barrier {
+    /// The segment that they wait for, or 0, which none can, if none has suspended.
+    next_segment: Variable,
+    /// The current warp's lanes that have suspended.
+    waiting: Variable,
+}
+
+impl Emitter<'_> {
+    /// The whole body of the function.
+    pub(super) fn run_blocks(&mut self, resumable: &Resumable, frame: &FrameLayout) {
+        let (first, end) = signature::batch();
+        self.count(&first, &end, |this, block_rank| {
+            this.block_rank = block_rank;
+            this.run_block(resumable, frame);
+        });
+        self.finish_batch(Outcome::Finished);
+    }
+
+    /// A loop of at least one round.
+    fn count(&mut self, first: &Reg, end: &Reg, emit: impl FnOnce(&mut Self, Reg)) {
+        let (counter, head) = (self.text.variable(first), self.text.target());
+        self.text.enter(head);
+        let now = self.text.get(&counter);
+        emit(self, now.clone());
+        let next = self.text.op("add", &now, &Reg::int(now.ty, 1));
+        self.text.set(&counter, &next);
+        let more = self.text.test("icmp ult", &next, end);
+        self.text.jump_if(&more, Odds::Unknown, head);
+    }
+
+    fn run_block(&mut self, resumable: &Resumable, frame: &FrameLayout) {
+        let has_partial_warp = !(self.kernel.block_size as usize).is_multiple_of(WARP);
+        let [entry, resumed @ ..] = &resumable.segments[..] else {
+            unreachable!("a kernel has a first segment");
+        };
+        let none = Reg::zero(BITS);
+        self.barrier = (!resumed.is_empty()).then(|| Barrier {
+            next_segment: self.text.variable(&none),
+            waiting: self.text.variable(&none),
+        });
+        self.run_segment(&entry.body, frame, has_partial_warp, Self::initial_lanes);
+        let Some(barrier) = self.barrier.clone() else {
+            return;
+        };
+
+        let bodies = || resumable.segments.iter().map(|segment| &segment.body);
+        let may_be_partial = has_partial_warp || bodies().any(|body| self.may_part_lanes(body));
+        let dispatch = self.text.target();
+        self.text.enter(dispatch);
+        if bodies().any(|body| contains(body, |op| op.order().is_some())) {
+            self.poll_for_failure();
+        }
+        let next = self.text.get(&barrier.next_segment);
+        self.text.set(&barrier.next_segment, &none);
+        for (index, segment) in (1..).zip(resumed) {
+            let is_next = self.text.test("icmp eq", &next, &Reg::int(BITS, index));
+            let another = self.text.target();
+            self.text.proceed_if(&is_next, Odds::Unknown, another);
+            self.run_segment(&segment.body, frame, may_be_partial, |this, record| {
+                this.text.load(BITS, record)
+            });
+            self.text.jump(dispatch);
+            self.text.begin(another);
+        }
+    }
+
+    /// Whether some lanes of a warp may end in this segment while others suspend.
+    fn may_part_lanes(&self, segment: &Block) -> bool {
+        let suspends = |op: &Op| op.contains(&|op| matches!(op, Op::Suspend(_)));
+        contains(segment, |op| match *op {
+            Op::Return => true,
+            Op::If(condition, ..) => self.shape(condition) != Shape::Uniform && suspends(op),
+            Op::Scope(label, _) => self.shapes.is_divergent(label) && suspends(op),
+            _ => false,
+        })
+    }
+
+    fn initial_lanes(&mut self, _record: &Ptr) -> Reg {
+        let last = self.kernel.warps() - 1;
+        let is_last = self.text.test("icmp eq", &self.warp, &Reg::constant(last));
+        let lanes = Reg::constant(initial_lanes(self.kernel.block_size, last));
+        self.text.select(&is_last, &lanes, &Reg::int(BITS, -1))
+    }
+
+    /// Runs a segment for each warp that has live lanes.
+    fn run_segment(
+        &mut self,
+        body: &Block,
+        frame: &FrameLayout,
+        may_be_partial: bool,
+        live_lanes: impl FnOnce(&mut Self, &Ptr) -> Reg,
+    ) {
+        let warps = Reg::constant(self.kernel.warps());
+        self.count(&Reg::constant(0_u64), &warps, |this, warp| {
+            let offset = this
+                .text
+                .op("mul", &warp, &Reg::constant(frame.record_bytes));
+            let record = this.text.offset(&signature::records(), Type::U8, &offset);
+            this.warp = warp;
+            let (live, done) = (live_lanes(this, &record), this.text.target());
+            let any_live = this.text.test("icmp ne", &live, &Reg::zero(BITS));
+            this.text.proceed_if(&any_live, Odds::Likely, done);
+
+            let homes = this.restore(body, frame, &record);
+            this.run_warp(body, &live, may_be_partial);
+            if let Some(barrier) = this.barrier.clone() {
+                let waiting = this.text.get(&barrier.waiting);
+                this.text.store(&waiting, &record);
+                this.text.set(&barrier.waiting, &Reg::zero(BITS));
+            }
+            for local in assigned_locals(body) {
+                if let Some(home) = homes.get(&local) {
+                    let value = this.text.get(&this.locals[&local].0);
+                    this.text.store(&value, home);
+                }
+            }
+            this.text.enter(done);
+        });
+    }
+
+    /// Loads the saved locals that a segment mentions, and returns their addresses.
+    fn restore(
+        &mut self,
+        body: &Block,
+        frame: &FrameLayout,
+        record: &Ptr,
+    ) -> BTreeMap<Handle<Local>, Ptr> {
+        let mut mentioned = BTreeSet::new();
+        walk(body, |op| mentioned.extend(op.local()));
+        let saved = frame.saved.iter().filter(|(l, _)| mentioned.contains(l));
+        let load = |(&local, &(offset, ty)): (_, &(usize, Ty))| {
+            let home = self.text.offset(record, Type::U8, &Reg::constant(offset));
+            let value = self.text.load(ty, &home);
+            let variable = self.text.variable(&value);
+            self.locals
+                .insert(local, (variable, self.shapes.local(local)));
+            (local, home)
+        };
+        saved.map(load).collect()
+    }
+
+    /// A copy of the segment for a full warp, and one for a partial warp, where each can occur.
+    fn run_warp(&mut self, body: &Block, live: &Reg, may_be_partial: bool) {
+        let done = self.text.target();
+        if self.kernel.block_size as usize >= WARP {
+            let partial = self.text.target();
+            if may_be_partial {
+                let is_full = self.text.test("icmp eq", live, &Reg::int(BITS, -1));
+                self.text.proceed_if(&is_full, Odds::Unknown, partial);
+            }
+            self.active = Some(Active::All);
+            self.isolated(|this| this.block(body));
+            if !may_be_partial {
+                return;
+            }
+            self.text.jump(done);
+            self.text.begin(partial);
+        }
+        self.active = Some(Active::Some(self.text.convert("bitcast", live, Ty::MASK)));
+        self.isolated(|this| this.block(body));
+        self.text.enter(done);
+    }
+
+    /// Notes that the active lanes wait for `segment`. It is a fault if others wait for another.
+    pub(super) fn suspend(&mut self, segment: usize) {
+        let barrier = self.barrier.clone().expect("the kernel has barriers");
+        let (wanted, agreed) = (Reg::constant(segment as u32), self.text.target());
+        let earlier = self.text.get(&barrier.next_segment);
+        let is_first = self.text.test("icmp eq", &earlier, &Reg::zero(BITS));
+        let is_same = self.text.test("icmp eq", &earlier, &wanted);
+        let agrees = self.text.op("or", &is_first, &is_same);
+        self.text.jump_if(&agrees, Odds::Likely, agreed);
+        let lane = self.first_active();
+        self.fail(
+            Fault::SPLIT_BARRIER.into(),
+            &lane,
+            &[wanted.clone(), earlier],
+        );
+
+        self.text.begin(agreed);
+        self.text.set(&barrier.next_segment, &wanted);
+        let (waiting, active) = (self.text.get(&barrier.waiting), self.bits(&self.mask()));
+        let waiting = self.text.op("or", &waiting, &active);
+        self.text.set(&barrier.waiting, &waiting);
+    }
+}

@@ -1,0 +1,211 @@
+//! A libLLVM opened at run time, and the linker that holds the code made with it.
+
+mod api;
+mod compile;
+mod find;
+
+use std::env::consts::ARCH;
+use std::ffi::{CStr, CString, c_int};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+use std::{mem, ptr};
+
+use libloading::Library;
+use parking_lot::{Mutex, RwLock};
+use warploom_hal::{Error, Result};
+
+use super::symbols;
+use crate::Settings;
+use api::{Api, Ref};
+
+const HOW_TO_GET_ONE: &str = "on Linux, rustup's toolchains bring one; elsewhere install LLVM \
+    (such as `apt install llvm`, `brew install llvm` or conda-forge's `libllvm20`), and if need \
+    be name the library in WARPLOOM_LLVM";
+
+/// Shared by each compile, and taken for good when the process exits: LLVM's globals are about
+/// to be destroyed then, and a compile in progress would crash.
+static IN_USE: RwLock<()> = RwLock::new(());
+
+/// An open library. It stays open for the life of the process, since LLVM cannot be unloaded.
+pub(crate) struct Llvm {
+    api: Api,
+    /// An `LLJIT`, which links object files into this process.
+    linker: Handle,
+    symbols_made: AtomicU64,
+    /// The trackers of dropped code. The next compile frees them, so a drop never calls LLVM.
+    garbage: Mutex<Vec<Handle>>,
+}
+
+/// An ORC object.
+#[derive(Clone, Copy)]
+struct Handle(Ref);
+
+// SAFETY: ORC's linker and resource trackers lock what they share.
+unsafe impl Send for Handle {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Handle {}
+
+/// One linked function.
+pub(crate) struct Code {
+    llvm: &'static Llvm,
+    tracker: Handle,
+    address: usize,
+}
+
+impl Code {
+    pub fn address(&self) -> *const () {
+        ptr::with_exposed_provenance(self.address)
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        self.llvm.garbage.lock().push(self.tracker);
+    }
+}
+
+impl Llvm {
+    /// Opens the library that the settings name, or else the best that can be found.
+    pub fn open(settings: &Settings) -> Result<&'static Self> {
+        let candidates = match &settings.llvm {
+            Some(folder) if folder.is_dir() => find::libraries(std::slice::from_ref(folder)),
+            Some(file) => vec![file.clone()],
+            None => find::candidates(settings),
+        };
+        let mut refusals = String::new();
+        for path in candidates {
+            match Self::open_once(&path) {
+                Ok(llvm) => return Ok(llvm),
+                Err(why) => refusals += &format!(" (cannot use {}: {why})", path.display()),
+            }
+        }
+        let place = match &settings.llvm {
+            Some(named) => format!("at {}, which WARPLOOM_LLVM names", named.display()),
+            None => "in Rust's toolchains, conda's prefix or the system's libraries".to_owned(),
+        };
+        let oldest = find::OLDEST_VERSION;
+        Err(Error::Unavailable(format!(
+            "found no libLLVM {oldest} or later {place}{refusals}; {HOW_TO_GET_ONE}"
+        )))
+    }
+
+    fn open_once(path: &Path) -> Result<&'static Self, String> {
+        static OPEN: Mutex<Vec<(PathBuf, &'static Llvm)>> = Mutex::new(Vec::new());
+        let mut open = OPEN.lock();
+        if let Some((_, llvm)) = open.iter().find(|(known, _)| known == path) {
+            return Ok(llvm);
+        }
+        // SAFETY: the user named this file as a libLLVM, or it lies under that name in a folder of
+        // the toolchain's or the system's.
+        let llvm = Box::leak(Box::new(unsafe { Self::load(path) }?));
+        open.push((path.to_owned(), llvm));
+        Ok(llvm)
+    }
+
+    /// # Safety
+    ///
+    /// Opening the file is harmless, and if it has LLVM's functions it is LLVM.
+    unsafe fn load(path: &Path) -> Result<Self, String> {
+        let target = match ARCH {
+            "x86_64" => "X86",
+            "aarch64" => "AArch64",
+            _ => return Err(format!("the JIT does not support {ARCH}")),
+        };
+        // SAFETY: the caller vouches for the library, which is leaked. The calls follow LLVM's C
+        // API: the target is registered first, and `Define` takes over the symbols.
+        unsafe {
+            let library = Library::new(path).map_err(|error| describe(&error))?;
+            let library = &*Box::leak(Box::new(library));
+            let api = Api::load(library)?;
+            if api.LLVMGetVersion.is_none() && api.LLVMContextSetOpaquePointers.is_none() {
+                return Err("it is too old".to_owned());
+            }
+            for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
+                let name = format!("LLVMInitialize{target}{part}");
+                api::function::<unsafe extern "C" fn()>(library, &name)?();
+            }
+            let mut linker = ptr::null_mut();
+            api.check((api.LLVMOrcCreateLLJIT)(&raw mut linker, ptr::null_mut()))?;
+
+            let bind = |(name, address): (&CStr, *const ())| api::Symbol {
+                name: (api.LLVMOrcLLJITMangleAndIntern)(linker, name.as_ptr()),
+                address: address.expose_provenance() as u64,
+                generic_flags: api::EXPORTED_FUNCTION,
+                target_flags: 0,
+            };
+            let mut symbols: Vec<_> = symbols::all().map(bind).collect();
+            let symbols = (api.LLVMOrcAbsoluteSymbols)(symbols.as_mut_ptr(), symbols.len());
+            let namespace = (api.LLVMOrcLLJITGetMainJITDylib)(linker);
+            api.check((api.LLVMOrcJITDylibDefine)(namespace, symbols))?;
+            guard_exit();
+            Ok(Self {
+                api,
+                linker: Handle(linker),
+                symbols_made: AtomicU64::new(0),
+                garbage: Mutex::default(),
+            })
+        }
+    }
+
+    /// A name that no other linked function has.
+    pub fn fresh_symbol(&self) -> String {
+        let number = self.symbols_made.fetch_add(1, Ordering::Relaxed);
+        format!("warploom_kernel_{number}")
+    }
+
+    /// Compiles a module and links it into this process. It defines the function `symbol`.
+    pub fn compile(&'static self, module: &str, symbol: &str) -> Result<Code> {
+        let _in_use = IN_USE.read();
+        let symbol = CString::new(symbol).expect("a symbol has no NUL");
+        let (api, linker) = (&self.api, self.linker.0);
+        let mut address = 0;
+        // SAFETY: the linker is live, and takes over the object. Each tracker in the garbage is
+        // one whose code has been dropped, and is released once.
+        unsafe {
+            for Handle(tracker) in mem::take(&mut *self.garbage.lock()) {
+                let removed = api.check((api.LLVMOrcResourceTrackerRemove)(tracker));
+                (api.LLVMOrcReleaseResourceTracker)(tracker);
+                removed.map_err(Error::Compile)?;
+            }
+            let object = compile::object_file(api, linker, module).map_err(Error::Compile)?;
+            let namespace = (api.LLVMOrcLLJITGetMainJITDylib)(linker);
+            let tracker = Handle((api.LLVMOrcJITDylibCreateResourceTracker)(namespace));
+            let add = (api.LLVMOrcLLJITAddObjectFileWithRT)(linker, tracker.0, object);
+            let linked = api.check(add).and_then(|()| {
+                api.check((api.LLVMOrcLLJITLookup)(
+                    linker,
+                    &raw mut address,
+                    symbol.as_ptr(),
+                ))
+            });
+            let code = Code {
+                llvm: self,
+                tracker,
+                address: address as usize,
+            };
+            linked.map(|()| code).map_err(Error::Compile)
+        }
+    }
+}
+
+/// The loader's own words are in the error's source.
+fn describe(error: &libloading::Error) -> String {
+    let source = std::error::Error::source(error);
+    source.map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+/// Makes `exit` wait for the compiles in progress, and start no more. Handlers run in reverse, so
+/// this one comes before the destructors that opening the library registered.
+fn guard_exit() {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+    extern "C" fn stop_compiling() {
+        // The limit is for an exit from inside LLVM, whose thread holds the lock itself.
+        mem::forget(IN_USE.try_write_for(Duration::from_secs(10)));
+    }
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| _ = atexit(stop_compiling));
+}
