@@ -1,0 +1,140 @@
+//! The loop that runs an element kernel's body once for each of a thread's indices.
+//!
+//! The loop itself is the same for every lane of a warp, and the lanes' indices are consecutive
+//! on the last axis. So accesses coalesce on a GPU, and are whole vectors on the CPU.
+
+use warploom_ir::BinaryOp::{Add, Div, Min, Mul, Rem, Sub};
+use warploom_ir::{CompareOp, Input, Op, Operand, Param, Type, WARP};
+
+use super::lower::{Lowered, Lowering, Shown, message};
+use super::value::Val;
+
+impl Lowering {
+    /// Declares the params that [`Entry::Elements`](super::Entry::Elements) lists, and the loop.
+    pub(super) fn for_each_index(
+        &mut self,
+        axes: usize,
+        body: impl FnOnce(&mut Self, Val) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let mut param = |name: &str| {
+            let (name, ty) = (name.to_owned(), Type::U64);
+            Operand::from(Input::Param(
+                self.builder.kernel.params.push(Param { name, ty }),
+            ))
+        };
+        let rounds = param("rounds");
+        let extent: Vec<_> = (0..axes).map(|_| param("extent")).collect();
+
+        let done = self.builder.label();
+        let walk = self.nested(|cx| match extent[..] {
+            [len] => cx.walk_line(len, rounds, done, body),
+            _ => cx.walk_rows(&extent, rounds, done, body),
+        })?;
+        self.builder.push(Op::Scope(done, walk));
+        Ok(())
+    }
+
+    /// A block takes `rounds` consecutive runs of one index a thread.
+    fn walk_line(
+        &mut self,
+        len: Operand,
+        rounds: Operand,
+        done: Label,
+        body: impl FnOnce(&mut Self, Val) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let b = &mut self.builder;
+        let run = Operand::constant(u64::from(b.kernel.block_size));
+        let span = b.binary(Mul, rounds, run);
+        let start = b.binary(Mul, Input::BlockRank.into(), span);
+        let left = b.binary(Sub, len, start);
+        let count = b.binary(Min, span, left);
+        let end = b.binary(Add, start, count);
+        let position = b.declare("position", start);
+        self.repeat(|cx| {
+            let b = &mut cx.builder;
+            let at = b.read(position);
+            let more = b.compare(CompareOp::Lt, at, end);
+            b.break_unless(more, done);
+            let index = b.binary(Add, at, Input::ThreadRank.into());
+            let inside = b.compare(CompareOp::Lt, index, len);
+
+            cx.culprit = message![", in the thread for index ", index];
+            cx.when(inside, |cx| body(cx, Val::Scalar(index)))?;
+            let next = cx.builder.binary(Add, at, run);
+            cx.builder.push(Op::Assign(position, next));
+            Ok(())
+        })
+    }
+
+    /// Each row is cut into runs of one index a lane, and a warp takes `rounds` consecutive runs.
+    /// It divides once to find the first, and then counts like an odometer.
+    fn walk_rows(
+        &mut self,
+        extent: &[Operand],
+        rounds: Operand,
+        done: Label,
+        body: impl FnOnce(&mut Self, Val) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let [zero, one, lanes] = [0, 1, WARP].map(Operand::constant);
+        let (b, last) = (&mut self.builder, extent.len() - 1);
+        let mut wheels = extent.to_vec();
+        let last_column = b.binary(Sub, extent[last], one);
+        let last_run = b.binary(Div, last_column, lanes);
+        wheels[last] = b.binary(Add, last_run, one);
+
+        let warps = Operand::constant(b.kernel.warps());
+        let earlier_warps = b.binary(Mul, Input::BlockRank.into(), warps);
+        let warp = b.binary(Add, earlier_warps, Input::Warp.into());
+        let mut rest = b.binary(Mul, warp, rounds);
+        // No divisor is zero, because an empty extent is never launched.
+        let mut digits = Vec::new();
+        for &wheel in wheels[1..].iter().rev() {
+            let digit = b.binary(Rem, rest, wheel);
+            digits.insert(0, b.declare("digit", digit));
+            rest = b.binary(Div, rest, wheel);
+        }
+        digits.insert(0, b.declare("digit", rest));
+        let round = b.declare("round", zero);
+
+        self.repeat(|cx| {
+            let b = &mut cx.builder;
+            let at: Vec<_> = digits.iter().map(|&digit| b.read(digit)).collect();
+            let rounds_done = b.read(round);
+            for (count, limit) in [(rounds_done, rounds), (at[0], wheels[0])] {
+                let more = b.compare(CompareOp::Lt, count, limit);
+                b.break_unless(more, done);
+            }
+            let mut index = at.clone();
+            let run_start = b.binary(Mul, at[last], lanes);
+            index[last] = b.binary(Add, run_start, Input::Lane.into());
+            let inside = b.compare(CompareOp::Lt, index[last], extent[last]);
+
+            cx.culprit = describe(&index);
+            let index = Val::Tuple(index.into_iter().map(Val::Scalar).collect());
+            cx.when(inside, |cx| body(cx, index))?;
+
+            let (b, mut carry) = (&mut cx.builder, one);
+            for axis in (0..=last).rev() {
+                let mut next = b.binary(Add, at[axis], carry);
+                if axis > 0 {
+                    let wraps = b.compare(CompareOp::Eq, next, wheels[axis]);
+                    next = b.select(wraps, zero, next);
+                    carry = b.cast(Type::U64, wraps);
+                }
+                b.push(Op::Assign(digits[axis], next));
+            }
+            let next_round = b.binary(Add, rounds_done, one);
+            b.push(Op::Assign(round, next_round));
+            Ok(())
+        })
+    }
+}
+
+type Label = warploom_ir::Handle<warploom_ir::Label>;
+
+fn describe(index: &[Operand]) -> Vec<Shown> {
+    let mut shown = message![", in the thread for index [", index[0]];
+    shown.extend(index[1..].iter().flat_map(|&axis| message![", ", axis]));
+    shown.push("]".into());
+    shown
+}

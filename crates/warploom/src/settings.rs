@@ -1,0 +1,75 @@
+//! The one module that reads the environment. An empty variable counts as unset.
+
+use std::env;
+use std::ffi::OsString;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, ErrorKind, Place, Result};
+
+/// What the environment asks of each back end.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// For `cpu` and `cpu-interp`.
+    pub cpu: warploom_cpu::Settings,
+    /// For `cuda:N`.
+    pub cuda: warploom_cuda::Settings,
+}
+
+impl Settings {
+    /// Reads the environment.
+    pub fn from_environment() -> Result<Self> {
+        let home = env::home_dir();
+        let in_home = |folder| home.as_ref().map(|home| home.join(folder));
+        let programs = variable("PATH").unwrap_or_default();
+        let installations = env::split_paths(&programs)
+            .filter_map(|bin| bin.parent().filter(|p| p.is_absolute()).map(Path::to_owned));
+        let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"];
+        let prefixes = (named.into_iter().filter_map(path))
+            .chain(in_home(".local"))
+            .chain(installations)
+            .collect();
+        let user_cache = path("XDG_CACHE_HOME").or_else(|| in_home(".cache"));
+        Ok(Self {
+            cpu: warploom_cpu::Settings {
+                llvm: path("WARPLOOM_LLVM"),
+                rustup_home: path("RUSTUP_HOME").or_else(|| in_home(".rustup")),
+                conda_prefix: path("CONDA_PREFIX"),
+                workers: workers()?,
+            },
+            cuda: warploom_cuda::Settings {
+                nvrtc: path("WARPLOOM_NVRTC"),
+                prefixes,
+                cache_dir: path("WARPLOOM_CACHE_DIR").or(user_cache.map(|c| c.join("warploom"))),
+            },
+        })
+    }
+}
+
+/// The place that `WARPLOOM_PLACE` names.
+pub(crate) fn place() -> Result<Option<Place>> {
+    let parse = |name: OsString| {
+        let place = name.to_string_lossy().parse::<Place>();
+        place.map_err(|error| Error::new(error.kind(), format!("WARPLOOM_PLACE: {error}")))
+    };
+    variable("WARPLOOM_PLACE").map(parse).transpose()
+}
+
+fn workers() -> Result<Option<NonZero<u16>>> {
+    let parse = |count: OsString| {
+        let count = count.to_string_lossy();
+        count.trim().parse().map_err(|_| {
+            let message = format!("WARPLOOM_WORKERS is `{count}`; give a number from 1 to 65535");
+            Error::new(ErrorKind::InvalidInput, message)
+        })
+    };
+    variable("WARPLOOM_WORKERS").map(parse).transpose()
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn path(name: &str) -> Option<PathBuf> {
+    variable(name).map(PathBuf::from)
+}

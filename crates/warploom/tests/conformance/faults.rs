@@ -1,0 +1,192 @@
+//! A fault is a value: it names its cause, follows the data, and harms nothing else.
+
+use warploom::prelude::*;
+use warploom::{ErrorKind, Result};
+
+use crate::places;
+
+/// The fault's message after its location, which must be the line that ends with `// {mark}`.
+#[track_caller]
+fn fault<T: std::fmt::Debug>(result: Result<T>, kernel: &str, mark: &str) -> String {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
+    let mut lines = include_str!("faults.rs").lines();
+    let line = 1 + lines
+        .position(|line| line.ends_with(&format!("// {mark}")))
+        .unwrap();
+    let heading = format!("kernel `{kernel}` failed at {}:{line}:", file!());
+    let message = error.to_string();
+    let rest = message
+        .strip_prefix(&heading)
+        .unwrap_or_else(|| panic!("{message}"));
+    rest.split_once(": ").unwrap().1.to_owned()
+}
+
+#[kernel]
+fn copy(i: usize, src: &[u32], dst: Out<[u32]>) {
+    dst[i] = src[i]; // copy
+}
+
+#[kernel]
+fn add(i: usize, x: &[u32], y: &mut [u32], sum: Reduce<u32, Sum>) {
+    y[i] += x[i];
+    sum.push(y[i]);
+}
+
+fn a_fault_follows_the_data_until_it_is_overwritten(ctx: &Context) {
+    let (short, good) = (ctx.data(vec![1; 4095]), ctx.data(vec![2; 4096]));
+    let [spoilt, derived, bystander] = [(); 3].map(|()| ctx.data(vec![0; 4096]));
+    let sum = ctx.scalar(0);
+    ctx.parallel_for(4096, copy(&short, &spoilt)).unwrap();
+    ctx.parallel_for(4096, add(&spoilt, &derived, &sum))
+        .unwrap();
+    ctx.parallel_for(4096, copy(&good, &bystander)).unwrap();
+
+    let expected =
+        "index 4095 is out of range for `src` (length 4095), in the thread for index 4095";
+    assert_eq!(fault(sum.get(), "copy", "copy"), expected);
+    assert_eq!(fault(derived.to_vec(), "copy", "copy"), expected);
+    assert_eq!(fault(spoilt.to_vec(), "copy", "copy"), expected);
+    assert_eq!(short.to_vec().unwrap(), [1; 4095]);
+    assert_eq!(bystander.to_vec().unwrap(), [2; 4096]);
+
+    // Changing spoilt data does not mend it, and overwriting it does.
+    ctx.parallel_for(4096, add(&good, &derived, &sum)).unwrap();
+    assert_eq!(fault(derived.to_vec(), "copy", "copy"), expected);
+    ctx.parallel_for(4096, copy(&good, &derived)).unwrap();
+    ctx.parallel_for(4096, add(&good, &derived, &sum)).unwrap();
+    assert_eq!(
+        (sum.get(), derived.to_vec()),
+        (Ok(4 * 4096), Ok(vec![4; 4096]))
+    );
+}
+
+#[device]
+fn ratio(a: i32, b: i32) -> i32 {
+    a / b // ratio
+}
+
+#[kernel]
+fn misbehave([row, column]: [usize; 2], how: u8, x: &mut [i32]) {
+    let (is_culprit, x) = (row == 2 && column == 35, &mut x[..3]);
+    let level = if is_culprit { how } else { 0 };
+    match level {
+        1 => x[0] = ratio(7, x[1]),
+        2 => x[0] = ratio(i32::MIN, x[2]),
+        3 => assert!(x[2] > 0 && x[1] > 0), // assert
+        4 => assert_eq!(x[2] as f32, 0.5, "in row {row} of {}", 3), // assert_eq
+        5 => x[0] = x[2..column].len() as i32, // slice
+        6 => x[0] = [1, 2][column],         // array
+        7 => panic!("gave up at {:?}", true), // panic
+        _ => {}
+    }
+}
+
+fn each_kind_of_fault_shows_its_values(ctx: &Context) {
+    let cases = [
+        ("ratio", "division by zero in 7 / 0"),
+        ("ratio", "overflow in -2147483648 / -1"),
+        ("assert", "assertion `x[2] > 0 && x[1] > 0` failed"),
+        (
+            "assert_eq",
+            "assertion `x[2] as f32 == 0.5` failed: in row 2 of 3 (left: -1.0, right: 0.5)",
+        ),
+        ("slice", "range 2..35 is not a part of `x` (length 3)"),
+        ("array", "index 35 is out of range for `[1, 2]` (length 2)"),
+        ("panic", "panicked: gave up at true"),
+    ];
+    for (how, (mark, problem)) in (1..).zip(cases) {
+        let x = ctx.data(vec![0, 0, -1]);
+        ctx.parallel_for([3, 40], misbehave(how, &x)).unwrap();
+        let expected = format!("{problem}, in the thread for index [2, 35]");
+        assert_eq!(fault(x.to_vec(), "misbehave", mark), expected);
+    }
+}
+
+#[kernel]
+fn fail_before_a_barrier(t: Thread, done: &mut [u32]) {
+    let mut tile = t.block().shared::<u32, 256>();
+    let slot = t.block().rank() + usize::from(t.rank() == 4095);
+    tile[slot] = 1; // tile
+    t.block().sync();
+    done[t.rank()] = tile[0];
+}
+
+#[kernel]
+fn fail_while_others_spin(t: Thread, flag: &[Atomic<u32>]) {
+    if t.rank() == 0 {
+        flag[flag.len()].store(1, Ordering::Release); // flag
+    }
+    while flag[0].load(Ordering::Acquire) == 0 {}
+}
+
+fn a_fault_releases_threads_that_wait(ctx: &Context) {
+    let done = ctx.data(vec![0; 4096]);
+    ctx.launch(par(16).con(256), fail_before_a_barrier(&done))
+        .unwrap();
+    assert_eq!(
+        fault(done.to_vec(), "fail_before_a_barrier", "tile"),
+        "index 256 is out of range for `tile` (length 256), in block 15, thread 255"
+    );
+    let flag = ctx.data(vec![0]);
+    ctx.launch(par(8).con(64), fail_while_others_spin(&flag))
+        .unwrap();
+    assert_eq!(
+        fault(flag.to_vec(), "fail_while_others_spin", "flag"),
+        "index 1 is out of range for `flag` (length 1), in block 0, thread 0"
+    );
+}
+
+on_every_place!(
+    a_fault_follows_the_data_until_it_is_overwritten,
+    each_kind_of_fault_shows_its_values,
+    a_fault_releases_threads_that_wait,
+);
+
+#[kernel]
+fn part_ways(t: Thread, out: Out<[u32]>) {
+    if t.rank() < 64 {
+        t.block().sync();
+        out[t.rank()] = 1;
+    } else {
+        t.block().sync(); // second barrier
+    }
+}
+
+#[test]
+fn the_cpu_reports_threads_that_wait_at_different_barriers() {
+    for ctx in [places::cpu(), places::cpu_interp()].into_iter().flatten() {
+        let out = ctx.data(vec![0; 256]);
+        ctx.launch(con(256), part_ways(&out)).unwrap();
+        let message = fault(out.to_vec(), "part_ways", "second barrier");
+        assert!(message.starts_with("in block 0, thread 64 waits at this barrier while others"));
+    }
+}
+
+#[test]
+fn the_cpu_reports_the_lowest_index_that_fails() {
+    for ctx in [places::cpu(), places::cpu_interp()].into_iter().flatten() {
+        let (short, long) = (ctx.data(vec![0; 50_001]), ctx.data(vec![0; 200_000]));
+        ctx.parallel_for(200_000, copy(&short, &long)).unwrap();
+        assert!(fault(long.to_vec(), "copy", "copy").starts_with("index 50001 "));
+    }
+}
+
+#[test]
+fn a_kernel_that_fails_to_compile_spoils_its_outputs_and_no_more() {
+    let ctx = places::watched(|kernel| match &*kernel.name {
+        "add" => Err(warploom_hal::Error::Compile("no room".to_owned())),
+        _ => Ok(()),
+    });
+    let [x, y, z] = [1, 2, 3].map(|value| ctx.data(vec![value; 10]));
+    ctx.parallel_for(10, add(&x, &y, &ctx.scalar(0))).unwrap();
+    ctx.parallel_for(10, copy(&y, &z)).unwrap();
+    let error = z.to_vec().unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "cannot compile `add` for cpu-interp: no room"
+    );
+    assert_eq!((error.kind(), y.to_vec()), (ErrorKind::Compile, Err(error)));
+    ctx.parallel_for(10, copy(&x, &z)).unwrap();
+    assert_eq!(z.to_vec().unwrap(), [1; 10]);
+}

@@ -1,0 +1,16 @@
+//! One suite for every place. Expected values come from plain Rust on the host.
+
+#[macro_use]
+mod places;
+
+mod atomics;
+mod contract;
+mod control;
+mod faults;
+mod flow;
+mod indices;
+mod misuse;
+mod numbers;
+mod reductions;
+mod threads;
+mod values;

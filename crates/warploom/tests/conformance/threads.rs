@@ -1,0 +1,191 @@
+//! Identity, shared memory, barriers and shuffles.
+
+use warploom::prelude::*;
+
+#[kernel]
+fn identify(t: Thread, out: Out<[usize]>) {
+    let (block, warp) = (t.block(), t.warp());
+    let facts = [
+        t.size(),
+        block.rank(),
+        block.size(),
+        warp.rank(),
+        warp.size(),
+    ];
+    for n in 0..5 {
+        out[5 * t.rank() + n] = facts[n];
+    }
+}
+
+fn each_thread_knows_its_place(ctx: &Context) {
+    for (blocks, threads) in [(1, 1), (3, 45), (2, 64), (2, 1024), (0, 8)] {
+        let out = ctx.data(vec![0; 5 * blocks * threads]);
+        ctx.launch(par(blocks).con(threads), identify(&out))
+            .unwrap();
+        let facts = |rank: usize| {
+            let warp_size = (threads - rank / 32 * 32).min(32);
+            [blocks * threads, rank, threads, rank % 32, warp_size]
+        };
+        let expected: Vec<_> = (0..threads).flat_map(facts).collect();
+        assert_eq!(out.to_vec().unwrap(), expected.repeat(blocks));
+    }
+}
+
+#[kernel]
+fn rotate_in_block(t: Thread, rounds: usize, x: &mut [u32]) {
+    let (block, mut value) = (t.block(), x[t.rank()]);
+    let mut ring = block.shared::<u32, 100>();
+    for round in 0..rounds {
+        ring[block.rank()] = value;
+        block.sync();
+        value = ring[(block.rank() + 1) % block.size()];
+        if round % 2 == 1 {
+            block.sync();
+            value += 1000;
+        } else {
+            block.sync();
+        }
+    }
+    x[t.rank()] = value;
+}
+
+fn barriers_in_loops_and_branches(ctx: &Context) {
+    for threads in [7, 64, 100] {
+        let x = ctx.data((0..64 * threads as u32).collect());
+        ctx.launch(par(64).con(threads), rotate_in_block(5, &x))
+            .unwrap();
+        let source = |i| (i / threads * threads + (i % threads + 5) % threads) as u32 + 2000;
+        assert_eq!(
+            x.to_vec().unwrap(),
+            Vec::from_iter((0..64 * threads).map(source))
+        );
+    }
+}
+
+#[kernel]
+fn mirror_survivors(t: Thread, x: &mut [u32]) {
+    let mut copy = t.block().shared::<u32, 128>();
+    if t.rank() >= x.len() {
+        return;
+    }
+    copy[t.rank()] = x[t.rank()];
+    t.block().sync();
+    x[t.rank()] = copy[x.len() - 1 - t.rank()];
+}
+
+fn threads_that_returned_do_not_hold_up_a_barrier(ctx: &Context) {
+    let x = ctx.data((0..70).collect());
+    ctx.launch(con(128), mirror_survivors(&x)).unwrap();
+    assert_eq!(x.to_vec().unwrap(), Vec::from_iter((0..70).rev()));
+}
+
+const TILE: usize = 8;
+
+#[kernel]
+fn tiled_product(t: Thread, n: usize, a: &[f32], b: &[f32], c: Out<[f32]>) {
+    let mut a_tile = t.block().shared::<f32, { TILE * TILE }>();
+    let mut b_tile = t.block().shared::<f32, { TILE * TILE }>();
+    let (tile, within) = (t.rank() / (TILE * TILE), t.block().rank());
+    let (y, x) = (within / TILE, within % TILE);
+    let (row, column) = (tile / (n / TILE) * TILE + y, tile % (n / TILE) * TILE + x);
+    let mut sum = 0.0;
+    for start in (0..n).step_by(TILE) {
+        a_tile[within] = a[row * n + start + x];
+        b_tile[within] = b[(start + y) * n + column];
+        t.block().sync();
+        for k in 0..TILE {
+            sum += a_tile[y * TILE + k] * b_tile[k * TILE + x];
+        }
+        t.block().sync();
+    }
+    c[row * n + column] = sum;
+}
+
+fn a_tiled_matrix_product(ctx: &Context) {
+    let n = 24;
+    let matrix = |modulus| Vec::from_iter((0..n * n).map(|i| (i % modulus) as f32));
+    let (a, b) = (matrix(7), matrix(11));
+    let entry = |i: usize| {
+        (0..n)
+            .map(|k| a[i / n * n + k] * b[k * n + i % n])
+            .sum::<f32>()
+    };
+    let expected: Vec<_> = (0..n * n).map(entry).collect();
+    let c = ctx.data(vec![0.0; n * n]);
+    let call = tiled_product(n, &ctx.data(a), &ctx.data(b), &c);
+    ctx.launch(par(9).con(TILE * TILE), call).unwrap();
+    assert_eq!(c.to_vec().unwrap(), expected);
+}
+
+#[kernel]
+fn grid_stride(t: Thread, x: &mut [u64]) {
+    let mut i = t.rank();
+    while i < x.len() {
+        x[i] += i as u64;
+        i += t.size();
+    }
+}
+
+fn a_grid_stride_loop(ctx: &Context) {
+    let x = ctx.data(vec![1; 1001]);
+    ctx.launch(par(3).con(40), grid_stride(&x)).unwrap();
+    assert_eq!(x.to_vec().unwrap(), Vec::from_iter(1..1002));
+}
+
+#[kernel]
+fn shuffles(t: Thread, amount: usize, out: Out<[f64]>) {
+    let (warp, own) = (t.warp(), t.rank() as f64);
+    let mut branched = own;
+    if t.rank() % 3 != 1 {
+        branched = warp.shuffle_down(own, amount);
+    }
+    let results = [
+        warp.shuffle(own, amount),
+        warp.shuffle_down(own, amount),
+        warp.shuffle_up(own, amount),
+        warp.shuffle_xor(t.rank() as u8, amount) as f64,
+        branched,
+    ];
+    for n in 0..5 {
+        out[5 * t.rank() + n] = results[n];
+    }
+}
+
+fn a_shuffle_from_no_active_lane_gives_the_own_value(ctx: &Context) {
+    for amount in [0, 1, 5, 31, 32, 33, (1 << 32) + 1, usize::MAX] {
+        let out = ctx.data(vec![0.0; 5 * 45]);
+        ctx.launch(con(45), shuffles(amount, &out)).unwrap();
+        let results = |rank: usize| {
+            let (first, lane) = (rank / 32 * 32, rank % 32);
+            let from = |lane: Option<usize>| {
+                let source = lane.filter(|&lane| lane < 32).map(|lane| first + lane);
+                source.filter(|&source| source < 45).unwrap_or(rank)
+            };
+            let down = from(lane.checked_add(amount));
+            let branched = if rank % 3 == 1 || down % 3 == 1 {
+                rank
+            } else {
+                down
+            };
+            let up = from(lane.checked_sub(amount));
+            [
+                from(Some(amount)),
+                down,
+                up,
+                from(Some(lane ^ amount)),
+                branched,
+            ]
+        };
+        let expected: Vec<_> = (0..45).flat_map(results).map(|rank| rank as f64).collect();
+        assert_eq!(out.to_vec().unwrap(), expected, "{amount}");
+    }
+}
+
+on_every_place!(
+    each_thread_knows_its_place,
+    barriers_in_loops_and_branches,
+    threads_that_returned_do_not_hold_up_a_barrier,
+    a_tiled_matrix_product,
+    a_grid_stride_loop,
+    a_shuffle_from_no_active_lane_gives_the_own_value,
+);
