@@ -1,0 +1,77 @@
+//! Warploom's benchmarks, beside their peers.
+//!
+//! ```text
+//! cargo run --release -p warploom-bench -- [--place P] [--only NAME] [--json]
+//! ```
+//!
+//! To add a benchmark, write its peer under `peers`, and a module under `benchmarks` that sets up
+//! both sides, races them and checks both results. Then list it in `benchmarks::ALL`.
+
+mod benchmarks;
+mod fence;
+mod peers;
+mod race;
+mod report;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use warploom::Context;
+
+use crate::benchmarks::{ALL, Size};
+use crate::report::Row;
+
+/// Runs Warploom and a peer in turn, checks both results, and compares their times.
+#[derive(Parser)]
+struct Options {
+    /// Where Warploom runs: cpu, cpu-interp or cuda:N [default: WARPLOOM_PLACE, else the best]
+    #[arg(long)]
+    place: Option<String>,
+
+    /// Run only this benchmark
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(benchmarks::names()))]
+    only: Option<String>,
+
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    if let Err(error) = run(&Options::parse()) {
+        let _ = writeln!(io::stderr(), "error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn run(options: &Options) -> Result<()> {
+    let ctx = match &options.place {
+        Some(place) => Context::builder().place(place.parse()?).build()?,
+        None => Context::new()?,
+    };
+    if cfg!(debug_assertions) {
+        writeln!(
+            io::stderr(),
+            "warning: a debug build slows the peers; use --release"
+        )?;
+    }
+    let print = |line| writeln!(io::stdout(), "{line}").context("cannot write to standard output");
+    if !options.json {
+        print(report::heading(&ctx))?;
+    }
+    let chosen = |name| options.only.as_deref().is_none_or(|only| only == name);
+    for benchmark in ALL.iter().filter(|benchmark| chosen(benchmark.name)) {
+        let times = (benchmark.run)(&ctx, Size::Full).context(benchmark.name)?;
+        let row = Row { benchmark, times };
+        print(if options.json {
+            row.json(&ctx).to_string()
+        } else {
+            row.text()
+        })?;
+    }
+    Ok(())
+}

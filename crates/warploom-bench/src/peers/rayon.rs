@@ -1,0 +1,145 @@
+//! Safe Rust with rayon: parallel over chunks, with iterators inside that need no bounds checks.
+
+use rayon::prelude::*;
+use warploom_mtx::Csr;
+
+/// Enough elements to make a job's overhead vanish, and few enough to balance the load.
+const CHUNK: usize = 1 << 13;
+
+pub fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
+    y.par_chunks_mut(CHUNK)
+        .zip(x.par_chunks(CHUNK))
+        .for_each(|(y, x)| {
+            for (y, x) in y.iter_mut().zip(x) {
+                *y += a * x;
+            }
+        });
+}
+
+pub fn dot(x: &[f64], y: &[f64]) -> f64 {
+    x.par_chunks(CHUNK)
+        .zip(y.par_chunks(CHUNK))
+        .map(|(x, y)| serial_dot(x, y))
+        .sum()
+}
+
+/// Keeps several sums, since the compiler may not reorder one sum to vectorise it.
+fn serial_dot(x: &[f64], y: &[f64]) -> f64 {
+    const LANES: usize = 8;
+    let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (x, y) in x.iter().zip(y) {
+        for lane in 0..LANES {
+            sums[lane] += x[lane] * y[lane];
+        }
+    }
+    let rest = x_rest.iter().zip(y_rest).map(|(x, y)| x * y);
+    sums.into_iter().chain(rest).sum()
+}
+
+/// The solver of the `cg` example, with the same three fused passes and the same names.
+pub struct Cg<'a> {
+    a: &'a Csr,
+    inverse_diagonal: Vec<f64>,
+    x: Vec<f64>,
+    r: Vec<f64>,
+    p: Vec<f64>,
+    ap: Vec<f64>,
+    rz: f64,
+}
+
+impl<'a> Cg<'a> {
+    pub fn new(a: &'a Csr, b: &[f64]) -> Self {
+        let inverse_diagonal: Vec<f64> = a.diagonal().into_iter().map(f64::recip).collect();
+        let p: Vec<f64> = b
+            .iter()
+            .zip(&inverse_diagonal)
+            .map(|(r, d)| d * r)
+            .collect();
+        let (x, ap) = (vec![0.0; b.len()], vec![0.0; b.len()]);
+        Self {
+            a,
+            inverse_diagonal,
+            x,
+            r: b.to_vec(),
+            rz: dot(b, &p),
+            p,
+            ap,
+        }
+    }
+
+    /// Runs one iteration, and returns the norm of the residual.
+    pub fn step(&mut self) -> f64 {
+        let alpha = self.rz / self.multiply();
+        let (next_rz, rr) = self.advance(alpha);
+        self.turn(next_rz / self.rz);
+        self.rz = next_rz;
+        rr.sqrt()
+    }
+
+    pub fn solution(&self) -> &[f64] {
+        &self.x
+    }
+
+    /// Returns p.Ap.
+    fn multiply(&mut self) -> f64 {
+        let (columns, values, p) = (self.a.columns(), self.a.values(), &self.p[..]);
+        let row_starts = self.a.row_starts();
+        let multiply_rows = |(chunk, ap): (usize, &mut [f64])| {
+            let rows = row_starts[chunk * CHUNK..]
+                .windows(2)
+                .zip(&p[chunk * CHUNK..]);
+            let mut pap = 0.0;
+            for (ap, (bounds, p_row)) in ap.iter_mut().zip(rows) {
+                let entries = bounds[0] as usize..bounds[1] as usize;
+                let row = values[entries.clone()].iter().zip(&columns[entries]);
+                *ap = row.map(|(value, &column)| value * p[column as usize]).sum();
+                pap += p_row * *ap;
+            }
+            pap
+        };
+        self.ap
+            .par_chunks_mut(CHUNK)
+            .enumerate()
+            .map(multiply_rows)
+            .sum()
+    }
+
+    /// Returns r.z and r.r.
+    fn advance(&mut self, alpha: f64) -> (f64, f64) {
+        let chunks = (
+            self.x.par_chunks_mut(CHUNK),
+            self.r.par_chunks_mut(CHUNK),
+            self.p.par_chunks(CHUNK),
+            self.ap.par_chunks(CHUNK),
+            self.inverse_diagonal.par_chunks(CHUNK),
+        );
+        let sums = chunks
+            .into_par_iter()
+            .map(|(x, r, p, ap, inverse_diagonal)| {
+                let (mut rz, mut rr) = (0.0, 0.0);
+                let inputs = p.iter().zip(ap).zip(inverse_diagonal);
+                for ((x, r), ((p, ap), d)) in x.iter_mut().zip(r).zip(inputs) {
+                    *x += alpha * p;
+                    *r -= alpha * ap;
+                    rz += *r * (d * *r);
+                    rr += *r * *r;
+                }
+                (rz, rr)
+            });
+        sums.reduce(|| (0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1))
+    }
+
+    fn turn(&mut self, beta: f64) {
+        let chunks = (
+            self.p.par_chunks_mut(CHUNK),
+            self.r.par_chunks(CHUNK),
+            self.inverse_diagonal.par_chunks(CHUNK),
+        );
+        chunks.into_par_iter().for_each(|(p, r, inverse_diagonal)| {
+            for ((p, r), d) in p.iter_mut().zip(r).zip(inverse_diagonal) {
+                *p = d * r + beta * *p;
+            }
+        });
+    }
+}
