@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
+use warploom_hal::{Cause, Fault, KernelId};
 use warploom_ir::{MAX_FAULT_VALUES, WARP};
 
 /// A kernel that is ready to run.
@@ -65,6 +66,21 @@ pub(crate) struct Failure {
     pub block: u64,
     pub thread: u64,
     pub values: [u64; MAX_FAULT_VALUES],
+}
+
+impl Failure {
+    /// The `site` that stands for [`Cause::SplitBarrier`].
+    pub const SPLIT_BARRIER: u64 = u64::MAX;
+
+    pub fn into_fault(self, kernel: KernelId) -> Fault {
+        Fault {
+            kernel,
+            cause: u32::try_from(self.site).map_or(Cause::SplitBarrier, Cause::Check),
+            block: self.block,
+            thread: self.thread as u32,
+            values: self.values,
+        }
+    }
 }
 
 /// A bit for each lane that a warp starts with.

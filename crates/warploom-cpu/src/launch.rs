@@ -70,7 +70,8 @@ impl CpuLaunch {
     fn buffers_that(&self, test: fn(Access) -> bool) -> impl Iterator<Item = &CpuBuffer> {
         let declared = &self.program.get::<CpuProgram>().buffers;
         let pairs = self.buffers.iter().zip(declared);
-        pairs.filter_map(move |(buffer, &(_, access))| test(access).then(|| buffer.get()))
+        let chosen = pairs.filter(move |(_, (_, access))| test(*access));
+        chosen.map(|(buffer, _)| buffer.get())
     }
 }
 
@@ -103,13 +104,7 @@ impl Work for CpuLaunch {
         // fails is always seen. Keeping it makes the error the same on every run.
         let mut fault = self.fault.lock();
         if fault.as_ref().is_none_or(|kept| failure.block < kept.block) {
-            *fault = Some(Box::new(Fault {
-                kernel: program.id,
-                site: failure.site as u32,
-                block: failure.block,
-                thread: failure.thread as u32,
-                values: failure.values,
-            }));
+            *fault = Some(Box::new(failure.into_fault(program.id)));
         }
         // Relaxed: the flag publishes nothing but itself.
         self.arguments.failed.store(true, Ordering::Relaxed);

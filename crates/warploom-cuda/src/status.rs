@@ -13,7 +13,7 @@
 //!   what it fills in, so none is seen torn.
 
 use bytemuck::{Pod, Zeroable};
-use warploom_hal::{Fault, KernelId};
+use warploom_hal::{Cause, Fault, KernelId};
 use warploom_ir::MAX_FAULT_VALUES;
 
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +45,7 @@ impl Status {
     pub fn fault(self) -> Option<Fault> {
         (self.failed_launch != 0).then_some(Fault {
             kernel: KernelId(self.kernel as u32),
-            site: self.site as u32,
+            cause: Cause::Check(self.site as u32),
             block: self.block,
             thread: self.thread as u32,
             values: self.values,

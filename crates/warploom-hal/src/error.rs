@@ -9,25 +9,29 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KernelId(pub u32);
 
-/// A failed check, as a device records it.
+/// The reason for a [`Fault`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// A check failed, whose [`FaultSite`](warploom_ir::FaultSite) has this index.
+    Check(u32),
+    /// A block's threads wait at two different barriers. The fault's first two values are the
+    /// indices of the [segments](warploom_ir::passes::Segment) that follow them.
+    SplitBarrier,
+}
+
+/// A thread's failure, as a device records it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// The kernel that failed.
     pub kernel: KernelId,
-    /// The index of the check's [`FaultSite`](warploom_ir::FaultSite) in that kernel.
-    pub site: u32,
+    /// What went wrong.
+    pub cause: Cause,
     /// The rank of the block.
     pub block: u64,
     /// The rank of the thread in its block.
     pub thread: u32,
     /// The bits of the check's values. Those that it does not have are unspecified.
     pub values: [u64; MAX_FAULT_VALUES],
-}
-
-impl Fault {
-    /// The `site` of a block whose threads wait at two different barriers. The first two values
-    /// are the indices of the [segments](warploom_ir::passes::Segment) that follow them.
-    pub const SPLIT_BARRIER: u32 = u32::MAX;
 }
 
 /// A device's refusal or failure.

@@ -22,6 +22,6 @@ mod handles;
 mod host_memory;
 
 pub use device::{Device, DeviceInfo, ElementTuning, Engine, Launch, Limits};
-pub use error::{Error, Fault, KernelId, Result};
+pub use error::{Cause, Error, Fault, KernelId, Result};
 pub use handles::{Buffer, Event, Program, Signal};
 pub use host_memory::HostMemory;

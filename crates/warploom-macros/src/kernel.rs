@@ -46,10 +46,10 @@ pub fn expand(mut function: ItemFn) -> Result<TokenStream> {
     let (host_attributes, body_attributes) = (without("expect"), without("doc"));
     let (visibility, signature, body) = (&function.vis, &function.sig, &function.block);
     let (name, index) = (&signature.ident, &first.ty);
-    let start = quote_spanned!(index.span()=> ::warploom::__private::Binder::<#index>::new);
     Ok(quote! {
         #(#host_attributes)*
         #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
+        #[allow(clippy::used_underscore_binding)]
         #visibility fn #name #declared (#(#inputs),*) -> ::warploom::KernelCall<#index> #bounds {
             // Never called: this is the copy on which rustc and editors report.
             #(#body_attributes)*
@@ -58,7 +58,7 @@ pub fn expand(mut function: ItemFn) -> Result<TokenStream> {
 
             #definition
 
-            #start::<#marker_type>() #(#bindings)* .finish()
+            ::warploom::__private::bind::<#marker_type, #index>() #(#bindings)* .finish()
         }
     })
 }
@@ -86,12 +86,10 @@ struct Argument {
 
 impl Argument {
     fn new((position, parameter): (usize, &PatType)) -> Result<Self> {
-        // A fresh span keeps lints about the user's name from firing twice.
-        let mut name = match &*parameter.pat {
+        let name = match &*parameter.pat {
             Pat::Ident(binding) => binding.ident.clone(),
-            _ => format_ident!("argument{}", position + 1),
+            pattern => format_ident!("argument{}", position + 1, span = pattern.span()),
         };
-        name.set_span(Span::mixed_site().located_at(parameter.ty.span()));
         let label = name.unraw().to_string();
         let (ty, method) = classify(&parameter.ty)?;
         Ok(Self {

@@ -160,19 +160,20 @@ impl<T: Element> Contents for [T] {
 /// Collects a call's arguments, with one method for each kind of parameter.
 pub struct Binder<I>(KernelCall<I>);
 
-#[allow(missing_docs, reason = "only `#[kernel]` calls these")]
-impl<I: First> Binder<I> {
-    pub fn new<K: Twin + 'static>() -> Self {
-        let bound = Bound {
-            identity: TypeId::of::<K>(),
-            callee: K::callee,
-            arguments: Vec::with_capacity(8),
-            values: Vec::with_capacity(8),
-        };
-        let first = PhantomData;
-        Self(KernelCall { bound, first })
-    }
+/// Starts a call of the kernel `K`, whose first parameter is an `I`.
+pub fn bind<K: Twin + 'static, I: First>() -> Binder<I> {
+    let bound = Bound {
+        identity: TypeId::of::<K>(),
+        callee: K::callee,
+        arguments: Vec::with_capacity(8),
+        values: Vec::with_capacity(8),
+    };
+    let first = PhantomData;
+    Binder(KernelCall { bound, first })
+}
 
+#[allow(missing_docs, reason = "only `#[kernel]` calls these")]
+impl<I> Binder<I> {
     pub fn value<T: Plain>(mut self, name: &'static str, value: T) -> Self {
         value.write_bits(&mut self.0.bound.values);
         let kind = ArgumentKind::Value(T::layout);

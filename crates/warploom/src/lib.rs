@@ -100,7 +100,7 @@ pub mod prelude {
 /// What the macros' output and Warploom's own tests use. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::Binder;
+    pub use crate::call::{Binder, bind};
     pub use crate::context::context_on_device;
     pub use crate::front::twin::{Called, Callee, Leaf, Probe, Twin, any, require};
     pub use crate::front::{methods, syntax};

@@ -8,7 +8,6 @@ mod warp;
 
 use std::ops::Range;
 
-use warploom_hal::Fault;
 use warploom_ir::passes::{Resumable, make_resumable};
 use warploom_ir::{Kernel, WARP};
 
@@ -49,7 +48,7 @@ impl Interpreted {
                 for (wanted, lanes) in std::mem::take(&mut warp.suspended) {
                     let agreed = *next.get_or_insert(wanted);
                     if agreed != wanted {
-                        let site = Fault::SPLIT_BARRIER.into();
+                        let site = Failure::SPLIT_BARRIER;
                         let segments = [wanted as u64, agreed as u64];
                         return Err(Halt::Failed(warp.failure(site, lanes, segments)));
                     }

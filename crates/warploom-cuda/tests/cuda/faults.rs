@@ -1,6 +1,6 @@
 //! Faults travel with buffers, and never hang a launch.
 
-use warploom_hal::{Error, Fault};
+use warploom_hal::{Cause, Error, Fault};
 use warploom_ir::{
     Access, BinaryOp, Builder, CompareOp, Constant, Expr, Kernel, Memory, MemoryOrder, Op, Operand,
     Type,
@@ -59,8 +59,8 @@ fn a_fault_reaches_each_output_whole_and_no_input() {
         let rank = found.block * u64::from(THREADS) + u64::from(found.thread);
         assert!(rank >= first_to_fail);
         assert_eq!(
-            (found.kernel, found.site, found.values),
-            (KERNEL_ID, 0, [rank; 8])
+            (found.kernel, found.cause, found.values),
+            (KERNEL_ID, Cause::Check(0), [rank; 8])
         );
         assert_eq!(fault(&gpu, &fresh), found);
     }
@@ -144,7 +144,8 @@ fn a_fault_shows_values_of_any_type() {
     let mut out = gpu.allocate::<u8>(0);
     gpu.launch(&report, 1, &[], &mut [&mut out]);
     let found = fault(&gpu, &out);
-    let site = kernel.fault_sites.get(found.site as usize).unwrap();
+    assert_eq!(found.cause, Cause::Check(0));
+    let site = kernel.fault_sites.get(0).unwrap();
     assert_eq!(site.describe(0, 0, &found.values), "true-30.1-0.1");
 }
 
@@ -164,7 +165,10 @@ fn abandoned(setup: impl FnOnce(&mut Builder), round: impl FnOnce(&mut Builder, 
     let mut flag = gpu.upload(&[0u32]);
     gpu.launch(&kernel, 2, &[], &mut [&mut flag]);
     let found = fault(&gpu, &flag);
-    assert_eq!((found.site, found.block, found.thread), (0, 0, 0));
+    assert_eq!(
+        (found.cause, found.block, found.thread),
+        (Cause::Check(0), 0, 0)
+    );
 }
 
 #[test]

@@ -134,8 +134,8 @@ impl Translator {
 
     /// Declares the variable of the next leaf.
     fn hoist(&mut self, value: impl ToTokens, span: Span) -> Ident {
-        let hidden = Span::mixed_site().located_at(span);
-        let variable = Ident::new(&format!("leaf{}", self.leaves.len()), hidden);
+        // With the user's span, since rustc would blame the attribute for a hygienic name.
+        let variable = Ident::new(&format!("__leaf{}", self.leaves.len()), span);
         self.hoisted.push(quote!(let #variable = #value;));
         variable
     }

@@ -8,7 +8,7 @@ use std::thread;
 
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
-use warploom_hal::{Fault, KernelId, Program};
+use warploom_hal::{Cause, Fault, KernelId, Program};
 use warploom_ir::Location;
 use warploom_ir::passes::make_resumable;
 
@@ -80,8 +80,8 @@ impl Compiler {
 
 /// Where a fault arose, and what it was.
 fn explain(kernel: &warploom_ir::Kernel, fault: &Fault) -> Option<(Location, String)> {
-    if fault.site != Fault::SPLIT_BARRIER {
-        let site = kernel.fault_sites.get(fault.site as usize)?;
+    if let Cause::Check(site) = fault.cause {
+        let site = kernel.fault_sites.get(site as usize)?;
         let problem = site.describe(fault.block, fault.thread, &fault.values);
         return Some((site.location, problem));
     }

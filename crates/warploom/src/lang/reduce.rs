@@ -11,7 +11,7 @@ use std::sync::Arc;
 use warploom_ir::{Access, BinaryOp, Constant, Type, WARP, eval};
 
 use super::in_kernels_only;
-use crate::call::{Binder, Bound, Reduction, Role};
+use crate::call::{Bound, Reduction, Role, bind};
 use crate::flow::Datum;
 use crate::front::twin::{Called, Callee, Twin};
 use crate::{Number, Thread, Warp, device};
@@ -98,7 +98,7 @@ impl Reduction {
 }
 
 fn bind_fold<T: Number, Op: Operator>(partials: Arc<Datum>, total: Arc<Datum>) -> Bound {
-    let binder = Binder::<usize>::new::<fold<T, Op>>()
+    let binder = bind::<fold<T, Op>, usize>()
         .datum::<[T]>("partials", partials, Role::Plain(Access::Read))
         .datum::<T>("total", total, Role::Reduce(Reduction::of::<T, Op>()));
     binder.finish().bound
@@ -118,7 +118,7 @@ fn reduce_block<T: Number, Op: Operator>(t: Thread, value: T, partial: &mut T) {
     let (block, warp) = (t.block(), t.warp());
     let mut value = reduce_lanes::<T, Op>(warp, value, warp.size());
     if block.size() > WARP {
-        let warps = (block.size() + (WARP - 1)) / WARP;
+        let warps = block.size().div_ceil(WARP);
         let mut per_warp = block.shared::<T, WARP>();
         if warp.rank() == 0 {
             per_warp[block.rank() / WARP] = value;

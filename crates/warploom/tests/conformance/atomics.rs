@@ -22,7 +22,10 @@ fn each_operation_counts_every_thread(ctx: &Context) {
     let floats = ctx.data(vec![0.0; 3]);
     ctx.parallel_for(5000, combine(&ints, &bits, &floats))
         .unwrap();
-    let (sum, parity) = ((-700..4300).sum::<i64>(), (0..5000).fold(0, |x, i| x ^ (i * 77)));
+    let (sum, parity) = (
+        (-700..4300).sum::<i64>(),
+        (0..5000).fold(0, |x, i| x ^ (i * 77)),
+    );
     assert_eq!(ints.to_vec().unwrap(), [sum, -sum, -700, 4299]);
     assert_eq!(bits.to_vec().unwrap(), [0xF_FFFF, !0xF_FFFF, parity]);
     assert_eq!(floats.to_vec().unwrap(), [2500.0, -700.0, 4299.0]);

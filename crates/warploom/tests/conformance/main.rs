@@ -4,6 +4,7 @@
 mod places;
 
 mod atomics;
+mod code_quality;
 mod contract;
 mod control;
 mod faults;

@@ -53,6 +53,7 @@ fn checked(n: u32) -> Result<u32, (u8, bool)> {
 }
 
 #[device]
+#[expect(clippy::needless_late_init)]
 fn enums(n: u32) -> u32 {
     let (mut rest, mut best) = (n + 1, None);
     while let Some(next) = half(rest) {
@@ -88,6 +89,7 @@ fn generics(n: u32) -> f64 {
 }
 
 #[device]
+#[expect(clippy::unnecessary_cast)]
 fn inferred_literals(k: u32) -> u64 {
     let shifted = 1 << k;
     let big = 4_000_000_000 as u64;

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use warploom_hal::Fault;
 use warploom_ir::analysis::{Shape, Shapes, assigned_locals, contains, walk};
 use warploom_ir::passes::Resumable;
 use warploom_ir::{Block, Handle, Local, Op, Type, WARP};
@@ -10,7 +9,7 @@ use warploom_ir::{Block, Handle, Local, Op, Type, WARP};
 use super::lanes::{Active, BITS};
 use super::text::{Odds, Ptr, Reg, Ty, Variable};
 use super::{Emitter, register_type, signature};
-use crate::engine::{Line, initial_lanes};
+use crate::engine::{Failure, Line, initial_lanes};
 use crate::jit::Outcome;
 
 /// Where things are in a block's frame. Nothing of a suspended block is anywhere else.
@@ -226,11 +225,7 @@ impl Emitter<'_> {
         let agrees = self.text.op("or", &is_first, &is_same);
         self.text.jump_if(&agrees, Odds::Likely, agreed);
         let lane = self.first_active();
-        self.fail(
-            Fault::SPLIT_BARRIER.into(),
-            &lane,
-            &[wanted.clone(), earlier],
-        );
+        self.fail(Failure::SPLIT_BARRIER, &lane, &[wanted.clone(), earlier]);
 
         self.text.begin(agreed);
         self.text.set(&barrier.next_segment, &wanted);

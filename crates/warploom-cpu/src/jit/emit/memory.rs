@@ -55,7 +55,7 @@ impl Emitter<'_> {
         if matches!(address.memory, Memory::Buffer(_)) && self.kernel.is_writable(address.memory) {
             stored = self.text.reg(stored.ty, format_args!("freeze {stored}"));
         }
-        self.text.to_value(stored, element)
+        self.text.decode(stored, element)
     }
 
     pub(super) fn store(&mut self, address: Address, value: Operand) {
@@ -72,7 +72,7 @@ impl Emitter<'_> {
             return self.text.store(&value, &address);
         }
         let (function, to) = self.vector_address(address, ["store", "scatter"]);
-        let (align, value) = (alignment(value.ty.scalar), self.text.to_stored(&value));
+        let (align, value) = (alignment(value.ty.scalar), self.text.encode(&value));
         (self.text).call(None, &function, &[&value, &to, &align, &self.mask()]);
     }
 

@@ -57,6 +57,6 @@ impl Emitter<'_> {
         let fetched = self
             .text
             .apply(stored, &gather, &[&from, &align, &all, &zero]);
-        self.text.to_value(fetched, element)
+        self.text.decode(fetched, element)
     }
 }

@@ -283,7 +283,7 @@ impl Text {
     }
 
     /// `value` in the form that memory holds.
-    pub fn to_stored(&mut self, value: &Reg) -> Reg {
+    pub fn encode(&mut self, value: &Reg) -> Reg {
         match value.ty.scalar {
             Type::Bool => self.convert("zext", value, value.ty.stored()),
             _ => value.clone(),
@@ -291,7 +291,7 @@ impl Text {
     }
 
     /// The value of type `ty` that was read from memory as `stored`.
-    pub fn to_value(&mut self, stored: Reg, ty: Type) -> Reg {
+    pub fn decode(&mut self, stored: Reg, ty: Type) -> Reg {
         match ty {
             Type::Bool => self.test("icmp ne", &stored, &Reg::zero(stored.ty)),
             _ => stored,
@@ -305,11 +305,11 @@ impl Text {
 
     pub fn load(&mut self, ty: Ty, address: &Ptr) -> Reg {
         let stored = self.load_stored(ty, address);
-        self.to_value(stored, ty.scalar)
+        self.decode(stored, ty.scalar)
     }
 
     pub fn store(&mut self, value: &Reg, address: &Ptr) {
-        let (value, align) = (self.to_stored(value), value.ty.scalar.size());
+        let (value, align) = (self.encode(value), value.ty.scalar.size());
         self.line(format_args!("store {value}, {address}, align {align}"));
     }
 

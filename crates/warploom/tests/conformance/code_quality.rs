@@ -1,0 +1,78 @@
+//! What the passes and the vectoriser make of common kernels. These are the facts that their
+//! speed rests on, checked with no clock.
+
+use std::sync::mpsc;
+
+use warploom::prelude::*;
+use warploom_ir::Kernel;
+
+use crate::places;
+
+/// The IR that a back end is given for the first kernel that `submit` runs.
+fn ir_of(
+    submit: impl FnOnce(&Context, &Data<[u32]>, &Data<[u32]>) -> warploom::Result<()>,
+) -> Kernel {
+    let (sender, kernels) = mpsc::channel();
+    let ctx = places::watched(move |kernel| {
+        sender.send(kernel.clone()).unwrap();
+        Ok(())
+    });
+    submit(&ctx, &ctx.data(vec![0; 64]), &ctx.data(vec![0; 64])).unwrap();
+    kernels.recv().unwrap()
+}
+
+#[kernel]
+fn axpy(i: usize, a: u32, x: &[u32], y: &mut [u32]) {
+    y[i] += a * x[i];
+}
+
+#[test]
+fn an_element_kernel_is_one_loop_with_one_check_for_each_slice() {
+    let kernel = ir_of(|ctx, x, y| ctx.parallel_for(64, axpy(2, x, y)));
+    assert_eq!(kernel.to_string(), include_str!("axpy.ir"), "{kernel}");
+}
+
+#[kernel]
+fn grid_stride(t: Thread, x: &[u32], y: &mut [u32]) {
+    let mut i = t.rank();
+    while i < x.len() {
+        y[i] = x[i];
+        i += t.size();
+    }
+    for i in (t.rank()..x.len()).step_by(t.size()) {
+        y[i] += x[i];
+    }
+}
+
+#[test]
+fn consecutive_lanes_load_whole_vectors() {
+    let kernels = [
+        ir_of(|ctx, x, y| ctx.parallel_for(64, axpy(2, x, y))),
+        ir_of(|ctx, x, y| ctx.launch(par(2).con(32), grid_stride(x, y))),
+    ];
+    for code in kernels.iter().map(warploom_cpu::source) {
+        assert!(code.contains("= load <32 x i32>, ptr %t"), "{code}");
+        assert!(
+            !code.contains("gather") && !code.contains("scatter"),
+            "{code}"
+        );
+    }
+}
+
+#[kernel]
+fn ragged_rows(row: usize, starts: &[u32], sums: &mut [u32]) {
+    let mut sum = 0;
+    for k in starts[row]..starts[row] + starts[0] {
+        sum += starts[starts[k as usize] as usize];
+    }
+    sums[row] = sum;
+}
+
+#[test]
+fn a_loop_of_gathers_runs_as_scalar_code() {
+    let code = warploom_cpu::source(&ir_of(|ctx, x, y| ctx.parallel_for(64, ragged_rows(x, y))));
+    assert!(
+        !code.contains("gather") && code.contains("store <32 x i32>"),
+        "{code}"
+    );
+}
