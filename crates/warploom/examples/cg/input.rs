@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use warploom_mtx::{Coo, Csr, Entry};
 
 /// The side of the grid that is solved when no file is given.
-const POISSON_SIDE: u16 = 450;
+const POISSON_SIDE: u16 = 350;
 /// How far mirrored entries may differ, relative to themselves or to their diagonal entries.
 const ROUNDING: f64 = 1e-12;
 

@@ -18,7 +18,9 @@ fn ir_of(
         Ok(())
     });
     submit(&ctx, &ctx.data(vec![0; 64]), &ctx.data(vec![0; 64])).unwrap();
-    kernels.recv().unwrap()
+    let kernel = kernels.recv().unwrap();
+    places::compile_to_cubin(&kernel).unwrap();
+    kernel
 }
 
 #[kernel]

@@ -155,7 +155,10 @@ fn part_ways(t: Thread, out: Out<[u32]>) {
 
 #[test]
 fn the_cpu_reports_threads_that_wait_at_different_barriers() {
-    for ctx in [places::cpu(), places::cpu_interp()].into_iter().flatten() {
+    for ctx in [places::cpu(), places::cpu_interp(), places::nvrtc()]
+        .into_iter()
+        .flatten()
+    {
         let out = ctx.data(vec![0; 256]);
         ctx.launch(con(256), part_ways(&out)).unwrap();
         let message = fault(out.to_vec(), "part_ways", "second barrier");

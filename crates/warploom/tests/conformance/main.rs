@@ -13,5 +13,6 @@ mod indices;
 mod misuse;
 mod numbers;
 mod reductions;
+mod solver;
 mod threads;
 mod values;

@@ -52,15 +52,23 @@ pub fn cuda() -> Option<Context> {
 
 /// The interpreter, for which a kernel compiles only if NVRTC makes a cubin of it too.
 pub fn nvrtc() -> Option<Context> {
-    static NVRTC: OnceLock<warploom_hal::Result<Nvrtc>> = OnceLock::new();
-    let mut settings = Settings::from_environment().unwrap();
-    settings.cuda.cache_dir = None;
-    let nvrtc = NVRTC.get_or_init(|| Nvrtc::open(&settings.cuda)).as_ref();
-    let nvrtc = nvrtc.map_err(|why| skip(Need::Nvrtc, why)).ok()?;
-    Some(watched(move |kernel| {
+    compiler().map(|_| watched(compile_to_cubin))
+}
+
+/// Does nothing, but for saying so, where there is no NVRTC.
+pub fn compile_to_cubin(kernel: &Kernel) -> warploom_hal::Result<()> {
+    if let Some(nvrtc) = compiler() {
         assert!(nvrtc.compile(kernel, 90)?.starts_with(b"\x7fELF"));
-        Ok(())
-    }))
+    }
+    Ok(())
+}
+
+fn compiler() -> Option<&'static Nvrtc> {
+    static NVRTC: OnceLock<warploom_hal::Result<Nvrtc>> = OnceLock::new();
+    let mut settings = Settings::from_environment().unwrap().cuda;
+    settings.cache_dir = None;
+    let nvrtc = NVRTC.get_or_init(|| Nvrtc::open(&settings)).as_ref();
+    nvrtc.map_err(|why| skip(Need::Nvrtc, why)).ok()
 }
 
 /// The interpreter, dealing out indices as a small GPU would, with a hook that sees each kernel
