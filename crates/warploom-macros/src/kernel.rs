@@ -8,8 +8,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Error, FnArg, GenericArgument, Ident, ItemFn, Pat, PatType, PathArguments, Result,
-    ReturnType, Type, parse_quote,
+    Attribute, Error, FnArg, GenericArgument, Ident, ItemFn, Meta, Pat, PatType, PathArguments,
+    Result, ReturnType, Type, parse_quote,
 };
 
 use crate::signature::{self, Marker};
@@ -39,11 +39,8 @@ pub fn expand(mut function: ItemFn) -> Result<TokenStream> {
     }
     let (declared, _, bounds) = generics.split_for_impl();
 
-    let without = |name: &'static str| {
-        let keep = move |attribute: &&Attribute| !attribute.path().is_ident(name);
-        function.attrs.iter().filter(keep)
-    };
-    let (host_attributes, body_attributes) = (without("expect"), without("doc"));
+    let host_attributes = function.attrs.iter().map(expectation_as_allowance);
+    let body_attributes = function.attrs.iter().filter(|a| !a.path().is_ident("doc"));
     let (visibility, signature, body) = (&function.vis, &function.sig, &function.block);
     let (name, index) = (&signature.ident, &first.ty);
     Ok(quote! {
@@ -52,15 +49,28 @@ pub fn expand(mut function: ItemFn) -> Result<TokenStream> {
         #[allow(clippy::used_underscore_binding)]
         #visibility fn #name #declared (#(#inputs),*) -> ::warploom::KernelCall<#index> #bounds {
             // Never called: this is the copy on which rustc and editors report.
-            #(#body_attributes)*
-            #[allow(dead_code, clippy::too_many_arguments)]
-            #signature #body
+            const _: () = {
+                #(#body_attributes)*
+                #[allow(dead_code, clippy::too_many_arguments)]
+                #signature #body
+            };
 
             #definition
 
             ::warploom::__private::bind::<#marker_type, #index>() #(#bindings)* .finish()
         }
     })
+}
+
+/// The host function has the user's names but not the body, so a lint may or may not fire on it.
+fn expectation_as_allowance(attribute: &Attribute) -> TokenStream {
+    match &attribute.meta {
+        Meta::List(list) if list.path.is_ident("expect") => {
+            let lints = &list.tokens;
+            quote!(#[allow(#lints)])
+        }
+        _ => quote!(#attribute),
+    }
 }
 
 /// Lets a kernel write `out[i] = ..` to an `Out` as it would to a `&mut [T]`.

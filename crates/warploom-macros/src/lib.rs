@@ -5,6 +5,7 @@
 //! `warploom` turns twins into IR when a kernel is first launched.
 
 mod device;
+mod fragments;
 mod kernel;
 mod signature;
 mod twin;
@@ -31,7 +32,10 @@ fn expand(
 ) -> TokenStream {
     let arguments = proc_macro2::TokenStream::from(arguments);
     let expansion = if arguments.is_empty() {
-        syn::parse(item).and_then(generate)
+        syn::parse(item).and_then(|mut function| {
+            fragments::unwrap(&mut function);
+            generate(function)
+        })
     } else {
         let message = "this attribute takes no arguments";
         Err(Error::new_spanned(arguments, message))

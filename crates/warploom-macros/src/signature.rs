@@ -4,7 +4,10 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
-use syn::{Error, FnArg, GenericParam, Generics, Ident, ItemFn, PatType, Result, Safety, Type};
+use syn::{
+    Error, FnArg, GenericParam, Generics, Ident, ItemFn, PatType, Result, Safety, Type,
+    TypeParamBound, WherePredicate, parse_quote,
+};
 
 use crate::twin;
 
@@ -18,7 +21,7 @@ pub fn parameters(function: &ItemFn) -> Result<Vec<PatType>> {
     if let Safety::Unsafe(token) = signature.safety {
         return Err(Error::new_spanned(token, "kernel code cannot be `unsafe`"));
     }
-    let mut finder = OpaqueTypes(Ok(()));
+    let mut finder = MissingTypes(Ok(()));
     finder.visit_signature(signature);
     finder.0?;
     let typed = |input: &FnArg| match input {
@@ -31,12 +34,16 @@ pub fn parameters(function: &ItemFn) -> Result<Vec<PatType>> {
     signature.inputs.iter().map(typed).collect()
 }
 
-struct OpaqueTypes(Result<()>);
+struct MissingTypes(Result<()>);
 
-impl Visit<'_> for OpaqueTypes {
+impl Visit<'_> for MissingTypes {
     fn visit_type(&mut self, ty: &Type) {
         if matches!(ty, Type::ImplTrait(_) | Type::TraitObject(_)) {
             let message = "kernel code cannot use `impl` or `dyn` types; name a type parameter";
+            self.0 = Err(Error::new_spanned(ty, message));
+        }
+        if matches!(ty, Type::Never(_)) {
+            let message = "kernel code cannot use `!`; write the `panic!` where it is needed";
             self.0 = Err(Error::new_spanned(ty, message));
         }
         syn::visit::visit_type(self, ty);
@@ -56,6 +63,24 @@ impl<'f> Marker<'f> {
         let mut generics = function.sig.generics.clone();
         let is_static = |param: &GenericParam| !matches!(param, GenericParam::Lifetime(_));
         generics.params = generics.params.into_iter().filter(is_static).collect();
+        let predicates = generics
+            .where_clause
+            .iter_mut()
+            .flat_map(|w| &mut w.predicates);
+        let in_clause = predicates.filter_map(|predicate| match predicate {
+            WherePredicate::Type(predicate) => Some(&mut predicate.bounds),
+            _ => None,
+        });
+        let inline = generics.params.iter_mut().filter_map(|param| match param {
+            GenericParam::Type(param) => Some(&mut param.bounds),
+            _ => None,
+        });
+        // The types of kernel code own their data, so `'static` is as good as any lifetime.
+        for bound in in_clause.chain(inline).flatten() {
+            if let TypeParamBound::Lifetime(lifetime) = bound {
+                *lifetime = parse_quote!('static);
+            }
+        }
         Self {
             function,
             name,

@@ -49,8 +49,8 @@ impl Context {
         self.flow.device.info().engine
     }
 
-    /// Takes over a vector. It moves to the place when a task first needs it; on the CPU it is
-    /// used where it lies.
+    /// Takes over a vector. It moves to the place when a task first needs it; on the CPU that
+    /// copies nothing.
     pub fn data<T: Element>(&self, elements: Vec<T>) -> Data<[T]> {
         Data::new(&self.flow, elements)
     }

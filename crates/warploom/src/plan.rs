@@ -15,6 +15,9 @@ use crate::{Error, ErrorKind, Hierarchy, Result};
 /// One block folds up to this many partial results a thread, which saves another launch.
 const MAX_FOLD_ROUNDS: u64 = 64;
 
+/// A launch that has failed stops between blocks, so none may be very long.
+const MAX_ROUNDS: u64 = 1024;
+
 /// The tasks of a `launch`.
 pub(crate) fn threads(flow: &Flow, hierarchy: Hierarchy, call: Bound) -> Result<Vec<Task>> {
     check_data(flow, &call)?;
@@ -70,7 +73,7 @@ fn block_rounds(extent: &[usize], block_size: u32) -> Option<u64> {
 }
 
 fn rounds_per_block(work: u64, reduces: bool, tuning: ElementTuning) -> u64 {
-    let to_fill = work.div_ceil(tuning.full_grid).max(1);
+    let to_fill = work.div_ceil(tuning.full_grid).clamp(1, MAX_ROUNDS);
     if reduces {
         to_fill.max(tuning.min_reducing_rounds)
     } else {

@@ -12,6 +12,9 @@ use super::{Completion, Work};
 /// end, so the workers finish together.
 const BATCHES_PER_SHARE: u64 = 3;
 
+/// A batch cannot be stopped, so this bounds how long a job runs on after it has failed.
+const MAX_BATCH: u64 = 256;
+
 pub(super) struct Job<W: Work> {
     work: W,
     items: u64,
@@ -79,7 +82,7 @@ impl<W: Work> Job<W> {
     /// Relaxed, since claims only divide the items; `accounted` orders their effects.
     fn claim(&self, workers: NonZero<usize>) -> Option<Range<u64>> {
         let parts = workers.get() as u64 * BATCHES_PER_SHARE;
-        let end = |start: u64| start + (self.items - start).div_ceil(parts);
+        let end = |start: u64| start + (self.items - start).div_ceil(parts).min(MAX_BATCH);
         let advance = |start| (start < self.items).then(|| end(start));
         let start = self.unclaimed.fetch_update(Relaxed, Relaxed, advance);
         start.ok().map(|start| start..end(start))

@@ -112,7 +112,9 @@ impl Translator {
     /// The node for a message, and statements for the copy that check its values' types.
     fn message(&mut self, span: Span, parts: Vec<Part>) -> Result<(Node, TokenStream)> {
         if parts.iter().filter(|p| matches!(p, Part::Value(_))).count() > MAX_VALUES {
-            let message = format!("a kernel's message shows at most {MAX_VALUES} values");
+            let message = format!(
+                "a message shows at most {MAX_VALUES} values, a comparison's sides included"
+            );
             return Err(Error::new(span, message));
         }
         let (mut pieces, mut checks) = (Vec::new(), quote!());
@@ -170,12 +172,15 @@ fn message(heading: &str, custom: &[Expr]) -> Result<Vec<Part>> {
 }
 
 /// The value for `{hole}`.
-fn placeholder<'e>(
+fn placeholder(
     hole: &str,
     format: &LitStr,
-    arguments: &mut impl Iterator<Item = &'e Expr>,
+    arguments: &mut std::slice::Iter<'_, Expr>,
 ) -> Result<Expr> {
     let name = hole.trim_end_matches(":?");
+    if let Some(named) = arguments.clone().find(|a| matches!(a, Expr::Assign(_))) {
+        return unsupported(named, "a named argument in a message", "write `{}`");
+    }
     let value = if name.is_empty() {
         arguments.next().cloned()
     } else {

@@ -38,7 +38,7 @@ impl Translator {
             }
             redirect(target);
         }
-        let probe = self.hoist(quote!(::warploom::__private::Probe::new()), span);
+        let probe = self.probe(span);
         *expr = Expr::Verbatim(quote_spanned!(span=> #probe.call(#expr)));
         let callee = self.leaf(quote!(#probe.callee()));
         Ok(quote!(Call(#callee, &[#(#arguments),*])))

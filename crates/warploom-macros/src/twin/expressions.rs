@@ -1,7 +1,7 @@
 //! Operators, places and aggregates, and the dispatch on every other kind of expression.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
     BinOp, Expr, ExprBinary, ExprIndex, ExprRange, Lit, LitFloat, LitInt, Member, RangeLimits,
@@ -35,13 +35,12 @@ impl Translator {
         {
             return Ok(node(span, quote!(Variable(#variable))));
         }
-        if is_constant(expr) {
+        if self.is_constant(expr) {
             let leaf = self.constant(expr);
             return Ok(node(span, quote!(Constant(#leaf))));
         }
         let kind = match expr {
             Expr::Paren(inner) => return self.expr(&mut inner.expr, usage),
-            Expr::Group(inner) => return self.expr(&mut inner.expr, usage),
             Expr::Macro(invocation) => {
                 let invocation = invocation.mac.clone();
                 return self.invocation(&invocation, expr);
@@ -84,7 +83,7 @@ impl Translator {
                 let value = self.value(&mut assign.right)?;
                 require(&mut assign.right, "plain");
                 let place = self.expr(&mut assign.left, Usage::Place)?;
-                quote!(Assign(&#place, None, &#value))
+                quote!(Assign(&#place, &#value))
             }
             Expr::Reference(reference) => {
                 let place = self.expr(&mut reference.expr, Usage::Place)?;
@@ -106,6 +105,23 @@ impl Translator {
             _ => return refuse(expr),
         };
         Ok(node(span, kind))
+    }
+
+    /// Whether an expression can be evaluated outside the function.
+    fn is_constant(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Lit(_) | Expr::Const(_) => true,
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .is_none_or(|n| self.names.variable(n).is_none()),
+            // `-128i8` is one constant: its digits alone are out of range.
+            Expr::Unary(unary) => matches!((unary.op, &*unary.expr), (UnOp::Neg(_), Expr::Lit(_))),
+            Expr::Cast(cast) => !matches!(*cast.ty, Type::Infer(_)) && self.is_constant(&cast.expr),
+            Expr::Paren(inner) => self.is_constant(&inner.expr),
+            Expr::Macro(invocation) => invocation.mac.path.is_ident("cfg"),
+            _ => false,
+        }
     }
 
     fn binary(&mut self, binary: &mut ExprBinary) -> Result<TokenStream> {
@@ -137,7 +153,14 @@ impl Translator {
         Ok(match role {
             Role::Logic => quote!(#op(&#left, &#right)),
             Role::Arithmetic => quote!(Binary(BinaryOp::#op, &#left, &#right)),
-            Role::Update => quote!(Assign(&#left, Some(BinaryOp::#op), &#right)),
+            Role::Update => {
+                let (operand, span) = (&binary.right, binary.right.span());
+                let probe = self.probe(span);
+                let caught = quote_spanned!(span=> ::warploom::__private::methods::__Operand(#operand).catch(#probe));
+                *binary.right = Expr::Verbatim(caught);
+                let is_built_in = self.leaf(quote!(#probe.flag()));
+                quote!(Update(&#left, BinaryOp::#op, &#right, #is_built_in))
+            }
             Role::Comparison => {
                 require(&mut binary.left, "scalar");
                 quote!(Compare(Comparison::#op, &#left, &#right))
@@ -191,23 +214,11 @@ fn arithmetic(op: BinOp) -> Result<TokenStream> {
     })
 }
 
-/// Looks through parentheses, and the invisible groups that `macro_rules!` puts round a fragment.
+/// Looks through parentheses.
 pub(super) fn ungroup(expr: &mut Expr) -> &mut Expr {
     match expr {
         Expr::Paren(inner) => ungroup(&mut inner.expr),
-        Expr::Group(inner) => ungroup(&mut inner.expr),
         _ => expr,
-    }
-}
-
-/// Whether an expression that is no variable can be evaluated outside the function.
-fn is_constant(expr: &Expr) -> bool {
-    match expr {
-        Expr::Lit(_) | Expr::Path(_) | Expr::Const(_) => true,
-        // `-128i8` is one constant: its digits alone are out of range.
-        Expr::Unary(unary) => matches!((unary.op, &*unary.expr), (UnOp::Neg(_), Expr::Lit(_))),
-        Expr::Macro(invocation) => invocation.mac.path.is_ident("cfg"),
-        _ => false,
     }
 }
 

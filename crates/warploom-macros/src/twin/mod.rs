@@ -148,11 +148,15 @@ impl Translator {
         self.leaf(quote_spanned!(span=> ::warploom::__private::Leaf::constant(#variable)))
     }
 
+    fn probe(&mut self, span: Span) -> Ident {
+        self.hoist(quote!(::warploom::__private::Probe::new()), span)
+    }
+
     /// Probes an expression of plain data, and returns the leaf of its layout.
     fn layout(&mut self, expr: &mut Expr) -> usize {
         let span = expr.span();
-        let probe = self.hoist(quote!(::warploom::__private::Probe::new()), span);
-        *expr = Expr::Verbatim(quote_spanned!(span=> #probe.plain(#expr)));
+        let probe = self.probe(span);
+        *expr = Expr::Verbatim(quote_spanned!(span=> #probe.value(#expr)));
         self.leaf(quote_spanned!(span=> #probe.layout()))
     }
 

@@ -46,6 +46,16 @@ impl Translator {
                 let inclusive = matches!(range.limits, RangeLimits::Closed(_));
                 quote!(Between { start: #start, end: #end, inclusive: #inclusive })
             }
+            // The front end cannot tell `&mut T` from `&mut &mut T`, whose parts bind differently.
+            Pat::Reference(reference)
+                if reference.mutability.is_some() && !matches!(*reference.pat, Pat::Ident(_)) =>
+            {
+                return unsupported(
+                    reference,
+                    "`&mut` before a compound pattern",
+                    "match on `*x`",
+                );
+            }
             Pat::Reference(reference) => {
                 let inner = self.any_pattern(&mut reference.pat, refutable)?;
                 quote!(Deref(&#inner))

@@ -12,7 +12,7 @@ use warploom_hal::{Cause, Fault, KernelId, Program};
 use warploom_ir::Location;
 use warploom_ir::passes::make_resumable;
 
-use super::Flow;
+use super::{Flow, exit};
 use crate::call::Bound;
 use crate::front::{self, Entry, Partials};
 use crate::{Error, ErrorKind, Result};
@@ -62,7 +62,10 @@ impl Compiler {
     /// Drops the compiles that have not begun, and waits for those that have.
     pub fn shut_down(&self) {
         let mut state = self.state.lock();
-        state.waiting.clear();
+        while let Some(id) = state.waiting.pop_front() {
+            let dropped = || Err(Error::new(ErrorKind::Compile, "its context was dropped"));
+            state.kernels[id].program.get_or_init(dropped);
+        }
         self.idle.wait_while(&mut state, |state| state.threads > 0);
     }
 
@@ -117,6 +120,7 @@ impl Flow {
         state.kernels.push(Arc::clone(&kernel));
         state.ids.insert((call.identity, entry), id);
         state.waiting.push_back(id);
+        exit::await_at_thread_end(&kernel);
         Ok(kernel)
     }
 
@@ -153,7 +157,7 @@ impl Flow {
 
     fn compile(&self, kernel: &warploom_ir::Kernel, id: KernelId) -> Result<Program> {
         // A bug in a back end must fail the kernel's tasks, and not leave their readers waiting.
-        let compile = AssertUnwindSafe(|| self.device.compile(kernel, id));
+        let compile = AssertUnwindSafe(|| exit::guarded(|| self.device.compile(kernel, id)));
         let panicked = || warploom_hal::Error::Compile("the back end panicked".to_owned());
         let compiled = panic::catch_unwind(compile).unwrap_or_else(|_| Err(panicked()));
         compiled.map_err(|error| {

@@ -11,6 +11,7 @@
 
 mod compiler;
 mod datum;
+mod exit;
 mod queue;
 mod task;
 
@@ -59,6 +60,7 @@ struct Owner(Arc<Flow>);
 impl FlowHandle {
     pub fn new(place: Place, device: Arc<dyn Device>) -> Self {
         static FLOWS: AtomicU64 = AtomicU64::new(0);
+        exit::register_handler();
         let flow = Arc::new_cyclic(|this| Flow {
             place,
             device,
@@ -81,8 +83,7 @@ impl Deref for FlowHandle {
 }
 
 impl Drop for Owner {
-    /// Waits for compiles in progress: the process may be about to exit, and the compilers'
-    /// libraries tear down their globals then.
+    /// Waits for compiles in progress, since the process may be about to [`exit`].
     fn drop(&mut self) {
         self.0.queue.lock().abandon();
         self.0.compiler.shut_down();

@@ -1,7 +1,5 @@
 //! Builds a whole kernel: its arguments, the user's body, and the end of each reduction.
 
-use std::mem;
-
 use warploom_ir::analysis::contains;
 use warploom_ir::{
     Address, Block, Buffer, Builder, Handle, Input, Kernel, Label, Local, Memory, Op, Operand,
@@ -28,7 +26,7 @@ pub(crate) enum Entry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Partials {
     PerBlock,
-    /// For a kernel in which some threads may return while others wait at a barrier, so that a
+    /// For a kernel in which some threads may finish while others wait at a barrier, so that a
     /// block's threads cannot meet at the end.
     PerThread,
 }
@@ -80,11 +78,8 @@ fn lower(cx: &mut Lowering, call: &Bound, entry: Entry) -> Lowered<Partials> {
     } else {
         cx.culprit = by_thread.clone();
         body(cx, Val::Group)?;
-        if let Some((label, mut body)) = take_scope_with_barrier(&mut cx.builder, call) {
-            // A thread that waited at the end of the scope would hold up the others' barriers.
-            replace_breaks(&mut cx.builder, &mut body, label, &accumulators);
-            cx.builder.kernel.body.extend(body);
-            finish_thread(&mut cx.builder, &accumulators);
+        if may_part_at_barrier(&cx.builder.kernel.body) {
+            finish_each_thread(&mut cx.builder, call, &accumulators);
             return Ok(Partials::PerThread);
         }
     }
@@ -147,27 +142,30 @@ impl Accumulator {
     }
 }
 
-/// Takes the scope that the kernel's `return`s leave, if it has one and that holds a barrier.
-fn take_scope_with_barrier(builder: &mut Builder, call: &Bound) -> Option<(Handle<Label>, Block)> {
-    let last = builder.kernel.body.last_mut()?;
-    let Op::Scope(label, body) = &mut last.op else {
-        return None;
-    };
-    if !(call.callee)().has_return() || !contains(body, |op| matches!(op, Op::Barrier)) {
-        return None;
-    }
-    let taken = (*label, mem::take(body));
-    builder.kernel.body.pop();
-    Some(taken)
+/// Whether some threads may reach the end of `body` while others wait at a barrier in it.
+fn may_part_at_barrier(body: &Block) -> bool {
+    let mut inner_blocks = body.iter().flat_map(|stmt| stmt.op.blocks());
+    inner_blocks.any(|block| contains(block, |op| matches!(op, Op::Barrier)))
 }
 
-/// Writes the thread's own partial results, and ends it.
-fn finish_thread(builder: &mut Builder, accumulators: &[Accumulator]) {
+/// Ends each thread where it leaves the body. Waiting for the others, even within its warp, could
+/// hold up their barrier.
+fn finish_each_thread(builder: &mut Builder, call: &Bound, accumulators: &[Accumulator]) {
+    // The scope that `return` leaves is the body's last statement.
+    let returns = (call.callee)().has_return();
+    if let Some(Op::Scope(label, mut body)) = builder.kernel.body.pop_if(|_| returns).map(|s| s.op)
+    {
+        replace_breaks(builder, &mut body, label, accumulators);
+        builder.kernel.body.extend(body);
+    }
+    write_own_partials(builder, accumulators);
+}
+
+fn write_own_partials(builder: &mut Builder, accumulators: &[Accumulator]) {
     for accumulator in accumulators {
         let (rank, value) = (thread_rank(builder), builder.read(accumulator.local));
         accumulator.partial(rank).write(Val::Scalar(value), builder);
     }
-    builder.push(Op::Return);
 }
 
 fn replace_breaks(
@@ -181,6 +179,9 @@ fn replace_breaks(
     }
     if let Some(jump) = block.pop_if(|last| matches!(last.op, Op::Break(to) if to == label)) {
         builder.location = jump.location;
-        block.extend(builder.block(|builder| finish_thread(builder, accumulators)));
+        block.extend(builder.block(|builder| {
+            write_own_partials(builder, accumulators);
+            builder.push(Op::Return);
+        }));
     }
 }

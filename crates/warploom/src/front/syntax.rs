@@ -52,8 +52,9 @@ pub enum Kind {
     And(Child, Child),
     Or(Child, Child),
     Cast(Child, LeafId),
-    /// `place = value`, or `place op= value`.
-    Assign(Child, Option<BinaryOp>, Child),
+    Assign(Child, Child),
+    /// `place op= value`, and a constant that says whether the operator is the built-in one.
+    Update(Child, BinaryOp, Child, LeafId),
     Borrow(Child),
     Deref(Child),
     Field(Child, usize),

@@ -125,11 +125,11 @@ impl<T> Probe<T> {
     }
 
     /// Catches the type of a value.
-    pub fn plain(self, value: T) -> T {
+    pub fn value(self, value: T) -> T {
         value
     }
 
-    /// The layout of the type that [`Self::plain`] caught.
+    /// The layout of the type that [`Self::value`] caught.
     pub fn layout(self) -> Leaf
     where
         T: Plain,
@@ -172,7 +172,7 @@ pub mod require {
     }
 
     /// For what is compared or printed.
-    pub fn scalar<T: OneScalar>(value: T) -> T {
+    pub fn scalar<T: OneScalar<DEPTH>, const DEPTH: u8>(value: T) -> T {
         value
     }
 
@@ -181,28 +181,19 @@ pub mod require {
         value
     }
 
-    /// A scalar, or a reference to one.
+    /// A scalar, or a reference to one. `DEPTH` only keeps the implementations apart.
     #[diagnostic::on_unimplemented(
         message = "kernel code cannot compare or print a `{Self}`",
         label = "use its numbers one by one"
     )]
-    pub trait OneScalar {}
+    pub trait OneScalar<const DEPTH: u8> {}
 
     #[diagnostic::do_not_recommend]
-    impl<T: Element> OneScalar for T {}
-
-    macro_rules! references {
-        ($($ty:ty),*) => {$(
-            #[diagnostic::do_not_recommend]
-            impl OneScalar for &$ty {}
-            #[diagnostic::do_not_recommend]
-            impl OneScalar for &mut $ty {}
-        )*};
-    }
-
-    references!(
-        bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64
-    );
+    impl<T: Element> OneScalar<0> for T {}
+    #[diagnostic::do_not_recommend]
+    impl<T: Element> OneScalar<1> for &T {}
+    #[diagnostic::do_not_recommend]
+    impl<T: Element> OneScalar<1> for &mut T {}
 
     /// An array, or a reference to an array or a slice.
     #[diagnostic::on_unimplemented(

@@ -25,7 +25,7 @@ impl AtomicElement for f64 {}
 /// An element that many threads may change at once. A `&[Atomic<T>]` parameter takes an ordinary
 /// `&Data<[T]>`.
 ///
-/// The methods are those of the standard library's atomics. An ordering holds among all the
+/// The methods are named after those of the standard library's atomics. An ordering holds among all the
 /// threads that can reach the element.
 ///
 /// ```
@@ -94,5 +94,19 @@ impl<T: AtomicElement> Atomic<T> {
     {
         let _ = (current, new, success, failure);
         in_kernels_only()
+    }
+
+    /// The same as [`compare_exchange`](Self::compare_exchange): it never fails spuriously.
+    pub fn compare_exchange_weak(
+        &self,
+        current: T,
+        new: T,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<T, T>
+    where
+        T: Eq,
+    {
+        self.compare_exchange(current, new, success, failure)
     }
 }

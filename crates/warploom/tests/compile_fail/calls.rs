@@ -14,6 +14,21 @@ fn missing_method(i: usize, x: &mut [f32]) {
     x[i] = x[i].to_degrees();
 }
 
+trait Magnitude {
+    fn abs(self) -> Self;
+}
+
+impl Magnitude for u32 {
+    fn abs(self) -> Self {
+        self + 1
+    }
+}
+
+#[kernel]
+fn own_method(i: usize, x: &mut [u32]) {
+    x[i] = x[i].abs();
+}
+
 #[kernel]
 fn fill(i: usize, x: &mut [f32]) {
     x[i] = 1.0;

@@ -35,6 +35,17 @@ fn formatted(i: usize, x: &[f32]) {
     assert!(x[i] > 0.0, "{:.2}", x[i]);
 }
 
+#[kernel]
+fn named(i: usize) {
+    assert!(i > 0, "{i}", i = 9);
+}
+
+#[device]
+fn unpack(pair: &mut &mut (u8, u8)) {
+    let &mut (first, _) = pair;
+    *first = 1;
+}
+
 #[device]
 fn factorial(n: u32) -> u32 {
     if n == 0 { 1 } else { n * factorial(n - 1) }

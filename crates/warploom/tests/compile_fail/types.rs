@@ -21,7 +21,8 @@ fn walked_option(i: usize, x: &mut [u32]) {
 
 #[kernel]
 fn character(i: usize, x: &mut [u32]) {
-    x[i] = 'a' as u32;
+    let letter = 'a';
+    x[i] = letter as u32;
 }
 
 fn main() {}

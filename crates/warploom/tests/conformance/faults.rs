@@ -175,6 +175,27 @@ fn the_cpu_reports_the_lowest_index_that_fails() {
     }
 }
 
+#[kernel]
+fn trip(i: usize, x: &mut [u32]) {
+    assert!(i != 5); // trip
+    if (i as f64).sqrt() < 0.5 {
+        x[0] = 1;
+    }
+}
+
+/// Running to the end would take hours.
+#[test]
+fn the_cpu_abandons_a_launch_that_has_failed() {
+    for ctx in [places::cpu(), places::cpu_interp(), places::nvrtc()]
+        .into_iter()
+        .flatten()
+    {
+        let x = ctx.data(vec![0]);
+        ctx.parallel_for(1 << 44, trip(&x)).unwrap();
+        assert!(fault(x.to_vec(), "trip", "trip").ends_with("index 5"));
+    }
+}
+
 #[test]
 fn a_kernel_that_fails_to_compile_spoils_its_outputs_and_no_more() {
     let ctx = places::watched(|kernel| match &*kernel.name {

@@ -7,6 +7,7 @@ mod atomics;
 mod code_quality;
 mod contract;
 mod control;
+mod exit;
 mod faults;
 mod flow;
 mod indices;

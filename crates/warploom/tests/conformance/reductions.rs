@@ -73,6 +73,20 @@ fn count_around_a_barrier(t: Thread, total: Reduce<usize, Sum>) {
     total.push(t.rank());
 }
 
+#[kernel]
+fn count_in_a_branch(t: Thread, total: Reduce<usize, Sum>) {
+    if t.rank() % 3 != 1 {
+        t.block().sync();
+        total.push(t.rank());
+    }
+}
+
+#[kernel]
+fn count_after_a_barrier(t: Thread, total: Reduce<usize, Sum>) {
+    t.block().sync();
+    total.push(1);
+}
+
 fn thread_kernels_reduce_too(ctx: &Context) {
     for (blocks, threads) in [(0, 32), (1, 1), (1, 70), (9, 1000), (3000, 7)] {
         let (total, shape, size) = (ctx.scalar(99), par(blocks).con(threads), blocks * threads);
@@ -81,6 +95,10 @@ fn thread_kernels_reduce_too(ctx: &Context) {
         assert_eq!(total.get(), Ok(2 * ranks), "{shape}");
         ctx.launch(shape, count_around_a_barrier(&total)).unwrap();
         assert_eq!(total.get(), Ok(size + ranks), "{shape}");
+        ctx.launch(shape, count_in_a_branch(&total)).unwrap();
+        assert_eq!(total.get(), Ok(ranks), "{shape}");
+        ctx.launch(shape, count_after_a_barrier(&total)).unwrap();
+        assert_eq!(total.get(), Ok(size), "{shape}");
     }
 }
 

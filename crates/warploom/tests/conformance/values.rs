@@ -104,12 +104,54 @@ macro_rules! hygienic {
         #[device]
         fn $name($x: u32) -> u32 {
             let x = 1000;
-            x + $body
+            assert!(2 * $body == 2 * $x + 6);
+            x + $body * 2
         }
     };
 }
 
-hygienic!(from_a_macro, x, x * 2);
+hygienic!(from_a_macro, x, x + 3);
+
+#[device]
+fn next(counter: &mut usize) -> usize {
+    *counter += 1;
+    *counter - 1
+}
+
+#[device]
+fn add_crosswise<'a, T: Number + 'a>(to: &'a mut [T; 2], from: &'a [T; 2]) -> bool {
+    let mut counter = 0;
+    to[next(&mut counter)] += from[next(&mut counter)];
+    let (first, zero) = (&to[0], &T::default());
+    first > zero
+}
+
+#[device]
+#[allow(clippy::op_ref)]
+fn evaluation_order(n: usize) -> usize {
+    let (mut pair, mut counter) = ([n, 10 * n], 0);
+    pair[next(&mut counter)] += [100, 200][next(&mut counter)];
+    let (addends, mut turn) = ([30, 40], 0);
+    pair[next(&mut turn)] += &addends[next(&mut turn)];
+    let positive = add_crosswise(&mut pair, &[1000, 2000]);
+    let borrowed = &mut counter;
+    let sum = borrowed.wrapping_add(7 * next(borrowed)) + counter.wrapping_mul(next(&mut counter));
+    let seen = match counter {
+        _ if next(&mut counter) > n => 0,
+        later => later,
+    };
+    pair[0] + 3 * pair[1] + usize::from(positive) + usize::max(sum, seen) + 5 * seen
+}
+
+type Real = f32;
+
+#[device]
+#[expect(clippy::unnecessary_cast, clippy::excessive_precision)]
+fn inferred_conversions(n: u8) -> u32 {
+    let ones = !0;
+    let rounded_once = 1.000_000_178_813_934_326_171_874_99 as Real;
+    u8::from(ones >> n) as u32 + rounded_once.to_bits()
+}
 
 fn values_are_rusts(ctx: &Context) {
     assert_maps!(ctx, arrays_and_borrows, 0..200, u32 => u32);
@@ -117,6 +159,9 @@ fn values_are_rusts(ctx: &Context) {
     assert_maps!(ctx, generics, 0..100, u32 => f64);
     assert_maps!(ctx, inferred_literals, 0..63, u32 => u64);
     assert_maps!(ctx, from_a_macro, 0..3, u32 => u32);
+    assert_eq!(from_a_macro(7), 1020);
+    assert_maps!(ctx, evaluation_order, 0..9, usize => usize);
+    assert_maps!(ctx, inferred_conversions, 0..8, u8 => u32);
 }
 
 #[kernel]
@@ -141,8 +186,8 @@ fn arguments_of_each_form_arrive(ctx: &Context) {
 }
 
 #[kernel]
-fn template(r#in: usize, float: &[u32], größe: u32, class: &mut [u32]) {
-    let mut int = float[r#in];
+fn template(r#in: usize, float: &[u32], template: u32, class: &mut [u32]) {
+    let (mut int, größe) = (float[r#in], template);
     for _ in 0..größe {
         int += 1;
     }

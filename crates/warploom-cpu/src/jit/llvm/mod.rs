@@ -5,15 +5,13 @@ mod compile;
 mod find;
 
 use std::env::consts::ARCH;
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CStr, CString};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 use std::{mem, ptr};
 
 use libloading::Library;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use warploom_hal::{Error, Result};
 
 use super::symbols;
@@ -24,9 +22,23 @@ const HOW_TO_GET_ONE: &str = "on Linux, rustup's toolchains bring one; elsewhere
     (such as `apt install llvm`, `brew install llvm` or conda-forge's `libllvm20`), and if need \
     be name the library in WARPLOOM_LLVM";
 
-/// Shared by each compile, and taken for good when the process exits: LLVM's globals are about
-/// to be destroyed then, and a compile in progress would crash.
-static IN_USE: RwLock<()> = RwLock::new(());
+/// Goes through most of LLVM, which makes its globals as it first needs them. Those that exist
+/// before any background compile are covered by the caller's guard against an exit during one.
+const WARM_UP: &str = "define <32 x i64> @warm_up(ptr %p, <32 x i64> %x, i64 %n) {
+entry:
+  br label %round
+round:
+  %i = phi i64 [0, %entry], [%next, %round]
+  %at = getelementptr double, ptr %p, i64 %i
+  %old = load <32 x double>, ptr %at, align 8
+  %new = fmul <32 x double> %old, %old
+  store <32 x double> %new, ptr %at, align 8
+  %next = add i64 %i, 32
+  %more = icmp ult i64 %next, %n
+  br i1 %more, label %round, label %done
+done:
+  ret <32 x i64> %x
+}";
 
 /// An open library. It stays open for the life of the process, since LLVM cannot be unloaded.
 pub(crate) struct Llvm {
@@ -99,7 +111,9 @@ impl Llvm {
         }
         // SAFETY: the user named this file as a libLLVM, or it lies under that name in a folder of
         // the toolchain's or the system's.
-        let llvm = Box::leak(Box::new(unsafe { Self::load(path) }?));
+        let llvm: &Self = Box::leak(Box::new(unsafe { Self::load(path) }?));
+        llvm.compile(WARM_UP, "warm_up")
+            .map_err(|error| error.to_string())?;
         open.push((path.to_owned(), llvm));
         Ok(llvm)
     }
@@ -139,7 +153,6 @@ impl Llvm {
             let symbols = (api.LLVMOrcAbsoluteSymbols)(symbols.as_mut_ptr(), symbols.len());
             let namespace = (api.LLVMOrcLLJITGetMainJITDylib)(linker);
             api.check((api.LLVMOrcJITDylibDefine)(namespace, symbols))?;
-            guard_exit();
             Ok(Self {
                 api,
                 linker: Handle(linker),
@@ -157,7 +170,6 @@ impl Llvm {
 
     /// Compiles a module and links it into this process. It defines the function `symbol`.
     pub fn compile(&'static self, module: &str, symbol: &str) -> Result<Code> {
-        let _in_use = IN_USE.read();
         let symbol = CString::new(symbol).expect("a symbol has no NUL");
         let (api, linker) = (&self.api, self.linker.0);
         let mut address = 0;
@@ -194,18 +206,4 @@ impl Llvm {
 fn describe(error: &libloading::Error) -> String {
     let source = std::error::Error::source(error);
     source.map_or_else(|| error.to_string(), ToString::to_string)
-}
-
-/// Makes `exit` wait for the compiles in progress, and start no more. Handlers run in reverse, so
-/// this one comes before the destructors that opening the library registered.
-fn guard_exit() {
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> c_int;
-    }
-    extern "C" fn stop_compiling() {
-        // The limit is for an exit from inside LLVM, whose thread holds the lock itself.
-        mem::forget(IN_USE.try_write_for(Duration::from_secs(10)));
-    }
-    static REGISTERED: Once = Once::new();
-    REGISTERED.call_once(|| _ = atexit(stop_compiling));
 }

@@ -110,7 +110,7 @@ impl Lowering {
     /// A `match`, as a chain of `if`s. rustc has proved that the last arm takes what is left.
     pub(super) fn arms(
         &mut self,
-        value: &Val,
+        place: &Place,
         arms: &[Arm],
         result: &Option<Place>,
     ) -> Lowered<()> {
@@ -118,20 +118,20 @@ impl Lowering {
             return Ok(());
         };
         let take = |cx: &mut Self| {
-            cx.bind(&arm.pattern, value.clone())?;
+            cx.bind_from(&arm.pattern, place)?;
             cx.deliver(&arm.body, result)
         };
         if rest.is_empty() {
             return take(self);
         }
-        let mut chosen = self.matches(&arm.pattern, value)?;
+        let mut chosen = self.test(&arm.pattern, place.clone())?;
         if let Some(guard) = arm.guard {
             chosen = self.and_then(chosen, |cx| {
-                cx.bind(&arm.pattern, value.clone())?;
+                cx.bind_from(&arm.pattern, place)?;
                 cx.scalar(guard)
             })?;
         }
-        self.branch(chosen, take, |cx| cx.arms(value, rest, result))
+        self.branch(chosen, take, |cx| cx.arms(place, rest, result))
     }
 
     pub(super) fn jump<T>(&mut self, kind: &Kind) -> Lowered<T> {

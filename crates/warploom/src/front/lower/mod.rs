@@ -116,6 +116,15 @@ impl Lowering {
         exprs.iter().map(|expr| self.value(expr)).collect()
     }
 
+    /// A built-in takes numbers by value, so one behind a reference is read in its turn.
+    fn arguments(&mut self, callee: &Callee, exprs: &[Expr]) -> Lowered<Vec<Val>> {
+        let argument = |expr| match (self.value(expr)?, &callee.0) {
+            (value, Target::Intrinsic(_)) => Ok(value.pointee().read(&mut self.builder)),
+            (value, Target::Function(..)) => Ok(value),
+        };
+        exprs.iter().map(argument).collect()
+    }
+
     fn scalar(&mut self, expr: &Expr) -> Lowered<Operand> {
         Ok(self.value(expr)?.scalar(&mut self.builder))
     }
@@ -130,7 +139,10 @@ impl Lowering {
             | Kind::Index(..)
             | Kind::SubSlice(..) => Ok(self.place(expr)?.read(&mut self.builder)),
             Kind::Borrow(place) => self.borrow(place),
-            Kind::Assign(place, op, value) => self.assign(place, op, value).map(unit),
+            Kind::Assign(place, value) => self.assign(place, value).map(unit),
+            Kind::Update(place, op, value, is_built_in) => {
+                self.update(place, op, value, is_built_in).map(unit)
+            }
 
             Kind::Tuple(parts) => self.values(parts).map(Val::Tuple),
             Kind::Repeat(element, layout) => {
@@ -142,8 +154,8 @@ impl Lowering {
                 Ok(variant.construct(payload, &self.layout(layout)))
             }
             Kind::Call(leaf, arguments) => {
-                let arguments = self.values(arguments)?;
                 let callee = self.callee(leaf);
+                let arguments = self.arguments(&callee, arguments)?;
                 self.call(callee, arguments)
             }
 
@@ -172,7 +184,12 @@ impl Lowering {
                 cx.conditional(condition, then, |cx| cx.deliver(otherwise, result))
             }),
             Kind::Match(scrutinee, arms, join) => {
-                let scrutinee = self.value(scrutinee)?;
+                // A guard may change what is matched. With none, one read serves every arm.
+                let scrutinee = if arms.iter().any(|arm| arm.guard.is_some()) {
+                    self.place(scrutinee)?
+                } else {
+                    Place::Fixed(self.value(scrutinee)?)
+                };
                 self.joined(join, |cx, result| cx.arms(&scrutinee, arms, result))
             }
             Kind::Matches(..) => unreachable!("`let` is only ever a whole condition"),

@@ -59,10 +59,14 @@ impl Lowering {
 
     /// Binds the variables of a pattern that `value` is known to match.
     pub(super) fn bind(&mut self, pattern: &Pattern, value: Val) -> Lowered<()> {
-        self.bind_place(pattern, Place::Fixed(value), Mode::Copy)
+        self.bind_from(pattern, &Place::Fixed(value))
     }
 
-    fn test(&mut self, pattern: &Pattern, place: Place) -> Lowered<Operand> {
+    pub(super) fn bind_from(&mut self, pattern: &Pattern, place: &Place) -> Lowered<()> {
+        self.bind_place(pattern, place.clone(), Mode::Copy)
+    }
+
+    pub(super) fn test(&mut self, pattern: &Pattern, place: Place) -> Lowered<Operand> {
         let mut all = Operand::constant(true);
         match *pattern {
             Pattern::Any => {}

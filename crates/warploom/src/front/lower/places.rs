@@ -3,7 +3,7 @@
 use warploom_ir::{Address, BinaryOp, CompareOp, Operand};
 
 use super::{Lowered, Lowering, message};
-use crate::front::syntax::{Expr, Kind, Range, VariableId};
+use crate::front::syntax::{Expr, Kind, LeafId, Range, VariableId};
 use crate::front::value::{Place, Slice, Storage, Val};
 
 impl Lowering {
@@ -89,12 +89,26 @@ impl Lowering {
     }
 
     /// As in Rust, the value is evaluated before the place.
-    pub(super) fn assign(&mut self, to: &Expr, op: Option<BinaryOp>, value: &Expr) -> Lowered<()> {
+    pub(super) fn assign(&mut self, to: &Expr, value: &Expr) -> Lowered<()> {
         let value = self.value(value)?;
-        let Some(op) = op else {
-            return self.destructure(to, value);
-        };
-        let (operand, place) = (value.scalar(&mut self.builder), self.place(to)?);
+        self.destructure(to, value)
+    }
+
+    /// Rust evaluates the value first for a built-in operator, and the place first for a trait's.
+    pub(super) fn update(
+        &mut self,
+        to: &Expr,
+        op: BinaryOp,
+        value: &Expr,
+        is_built_in: LeafId,
+    ) -> Lowered<()> {
+        let is_built_in = self.constant(is_built_in).scalar(&mut self.builder);
+        let (operand, place);
+        if is_built_in == Operand::constant(true) {
+            (operand, place) = (self.scalar(value)?, self.place(to)?);
+        } else {
+            (place, operand) = (self.place(to)?, self.scalar(value)?);
+        }
         let old = place.read(&mut self.builder).scalar(&mut self.builder);
         let new = self.arithmetic(op, old, operand);
         place.write(Val::Scalar(new), &mut self.builder);

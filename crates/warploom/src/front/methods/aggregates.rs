@@ -17,20 +17,20 @@ siblings! {
 }
 
 siblings! {
-    trait __Options<T> in options for [T] Option<T> {
-        fn __kernel_is_some(&self) -> bool = |cx, a| scalar(split(cx, &a[0], Variant::Some).0);
-        fn __kernel_is_none(&self) -> bool = |cx, a| scalar(split(cx, &a[0], Variant::None).0);
-        fn __kernel_unwrap(&self) -> T = |cx, a| unwrap(cx, &a[0], Variant::Some, "`None`");
-        fn __kernel_unwrap_or(&self, _: T) -> T = |cx, a| unwrap_or(cx, a, Variant::Some);
+    trait __Options<T>: Sized in options for [T] Option<T> {
+        fn __kernel_is_some(self) -> bool = |cx, a| scalar(split(cx, &a[0], Variant::Some).0);
+        fn __kernel_is_none(self) -> bool = |cx, a| scalar(split(cx, &a[0], Variant::None).0);
+        fn __kernel_unwrap(self) -> T = |cx, a| unwrap(cx, &a[0], Variant::Some, "`None`");
+        fn __kernel_unwrap_or(self, _: T) -> T = |cx, a| unwrap_or(cx, a, Variant::Some);
     }
 }
 
 siblings! {
-    trait __Results<T> in results for [T, E] Result<T, E> {
-        fn __kernel_is_ok(&self) -> bool = |cx, a| scalar(split(cx, &a[0], Variant::Ok).0);
-        fn __kernel_is_err(&self) -> bool = |cx, a| scalar(split(cx, &a[0], Variant::Err).0);
-        fn __kernel_unwrap(&self) -> T = |cx, a| unwrap(cx, &a[0], Variant::Ok, "an `Err`");
-        fn __kernel_unwrap_or(&self, _: T) -> T = |cx, a| unwrap_or(cx, a, Variant::Ok);
+    trait __Results<T>: Sized in results for [T, E] Result<T, E> {
+        fn __kernel_is_ok(self) -> bool = |cx, a| scalar(split(cx, &a[0], Variant::Ok).0);
+        fn __kernel_is_err(self) -> bool = |cx, a| scalar(split(cx, &a[0], Variant::Err).0);
+        fn __kernel_unwrap(self) -> T = |cx, a| unwrap(cx, &a[0], Variant::Ok, "an `Err`");
+        fn __kernel_unwrap_or(self, _: T) -> T = |cx, a| unwrap_or(cx, a, Variant::Ok);
     }
 }
 

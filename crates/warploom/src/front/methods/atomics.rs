@@ -31,6 +31,8 @@ siblings! {
         fn __kernel_fetch_xor(&self, _: T, _: Ordering) -> T = |cx, a| fetch(cx, a, AtomicOp::Xor);
         fn __kernel_compare_exchange(&self, _: T, _: T, _: Ordering, _: Ordering) -> Result<T, T> =
             compare_exchange;
+        fn __kernel_compare_exchange_weak(&self, _: T, _: T, _: Ordering, _: Ordering)
+            -> Result<T, T> = compare_exchange;
     }
 }
 

@@ -13,22 +13,22 @@ use crate::lang::Stored;
 use crate::{Block, Reduce, Shared, SharedElement, Thread, Warp};
 
 siblings! {
-    trait __Threads in threads for [] Thread {
-        fn __kernel_rank(&self) -> usize = |cx, _| scalar(thread_rank(&mut cx.builder));
-        fn __kernel_size(&self) -> usize = |cx, _| {
+    trait __Threads: Sized in threads for [] Thread {
+        fn __kernel_rank(self) -> usize = |cx, _| scalar(thread_rank(&mut cx.builder));
+        fn __kernel_size(self) -> usize = |cx, _| {
             let block_size = block_size(&cx.builder);
             scalar(cx.builder.binary(Mul, Input::BlockCount.into(), block_size))
         };
-        fn __kernel_block(&self) -> Block = |_, _| Ok(Val::Group);
-        fn __kernel_warp(&self) -> Warp = |_, _| Ok(Val::Group);
+        fn __kernel_block(self) -> Block = |_, _| Ok(Val::Group);
+        fn __kernel_warp(self) -> Warp = |_, _| Ok(Val::Group);
     }
 }
 
 siblings! {
-    trait __Blocks in blocks for [] Block {
-        fn __kernel_rank(&self) -> usize = |_, _| scalar(Input::ThreadRank);
-        fn __kernel_size(&self) -> usize = |cx, _| scalar(block_size(&cx.builder));
-        fn __kernel_sync(&self) -> () = |cx, _| {
+    trait __Blocks: Sized in blocks for [] Block {
+        fn __kernel_rank(self) -> usize = |_, _| scalar(Input::ThreadRank);
+        fn __kernel_size(self) -> usize = |cx, _| scalar(block_size(&cx.builder));
+        fn __kernel_sync(self) -> () = |cx, _| {
             cx.builder.push(Op::Barrier);
             Ok(Val::UNIT)
         };
@@ -36,19 +36,19 @@ siblings! {
 }
 
 siblings! {
-    trait __Warps in warps for [] Warp {
-        fn __kernel_rank(&self) -> usize = |_, _| scalar(Input::Lane);
-        fn __kernel_size(&self) -> usize = |cx, _| scalar(warp_size(&mut cx.builder));
-        fn __kernel_shuffle[T](&self, _: T, _: usize) -> T = |cx, a| shuffle(cx, a, None);
-        fn __kernel_shuffle_down[T](&self, _: T, _: usize) -> T = |cx, a| shuffle(cx, a, Some(Add));
-        fn __kernel_shuffle_up[T](&self, _: T, _: usize) -> T = |cx, a| shuffle(cx, a, Some(Sub));
-        fn __kernel_shuffle_xor[T](&self, _: T, _: usize) -> T = |cx, a| shuffle(cx, a, Some(Xor));
+    trait __Warps: Sized in warps for [] Warp {
+        fn __kernel_rank(self) -> usize = |_, _| scalar(Input::Lane);
+        fn __kernel_size(self) -> usize = |cx, _| scalar(warp_size(&mut cx.builder));
+        fn __kernel_shuffle[T](self, _: T, _: usize) -> T = |cx, a| shuffle(cx, a, None);
+        fn __kernel_shuffle_down[T](self, _: T, _: usize) -> T = |cx, a| shuffle(cx, a, Some(Add));
+        fn __kernel_shuffle_up[T](self, _: T, _: usize) -> T = |cx, a| shuffle(cx, a, Some(Sub));
+        fn __kernel_shuffle_xor[T](self, _: T, _: usize) -> T = |cx, a| shuffle(cx, a, Some(Xor));
     }
 }
 
 siblings! {
-    trait __Reducers<T> in reducers for [T, Operator] Reduce<T, Operator> {
-        fn __kernel_push(&self, _: T) -> () = push;
+    trait __Reducers<T>: Sized in reducers for [T, Operator] Reduce<T, Operator> {
+        fn __kernel_push(self, _: T) -> () = push;
     }
 }
 

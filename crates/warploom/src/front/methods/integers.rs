@@ -1,68 +1,61 @@
-//! The methods of the integer types, and lossless conversions.
-
-use std::marker::PhantomData;
+//! The methods of the integer types.
 
 use warploom_ir::BinaryOp::{Add, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub};
 use warploom_ir::{BinaryOp, CompareOp, Constant, Type, UnaryOp};
 
 use super::scalar;
-use crate::Element;
 use crate::front::lower::{Lowered, Lowering, message};
-use crate::front::twin::{Called, Callee, Twin};
 use crate::front::value::Val;
 
 /// A primitive integer. Users cannot name it, for the same reason as `Float`.
 pub trait Integer {}
 
+/// An integer with `abs`.
+pub trait Signed: Integer {}
+
+/// An integer with `div_ceil`.
+pub trait Unsigned: Integer {}
+
 macro_rules! integers {
-    ($($ty:ty),*) => { $(impl Integer for $ty {})* };
+    ($kind:ident: $($ty:ty),*) => {$(
+        impl Integer for $ty {}
+        impl $kind for $ty {}
+    )*};
 }
 
-integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+integers!(Signed: i8, i16, i32, i64, isize);
+integers!(Unsigned: u8, u16, u32, u64, usize);
 
 siblings! {
-    trait __Integers<I> in markers for [I: Integer] I {
-        fn __kernel_min(&self, _: I) -> I = |cx, a| cx.binary_intrinsic(Min, a);
-        fn __kernel_max(&self, _: I) -> I = |cx, a| cx.binary_intrinsic(Max, a);
-        fn __kernel_clamp(&self, _: I, _: I) -> I = clamp;
-        fn __kernel_abs(&self) -> I = |cx, a| cx.unary_intrinsic(UnaryOp::Abs, a);
-        fn __kernel_wrapping_neg(&self) -> I = |cx, a| cx.unary_intrinsic(UnaryOp::Neg, a);
-        fn __kernel_wrapping_add(&self, _: I) -> I = |cx, a| cx.binary_intrinsic(Add, a);
-        fn __kernel_wrapping_sub(&self, _: I) -> I = |cx, a| cx.binary_intrinsic(Sub, a);
-        fn __kernel_wrapping_mul(&self, _: I) -> I = |cx, a| cx.binary_intrinsic(Mul, a);
-        fn __kernel_wrapping_shl(&self, _: u32) -> I = |cx, a| cx.binary_intrinsic(Shl, a);
-        fn __kernel_wrapping_shr(&self, _: u32) -> I = |cx, a| cx.binary_intrinsic(Shr, a);
-        fn __kernel_saturating_add(&self, _: I) -> I = |cx, a| saturating(cx, a, Add);
-        fn __kernel_saturating_sub(&self, _: I) -> I = |cx, a| saturating(cx, a, Sub);
-        fn __kernel_div_ceil(&self, _: I) -> I = div_ceil;
-        fn __kernel_rotate_left(&self, _: u32) -> I = |cx, a| rotate(cx, a, [Shl, Shr]);
-        fn __kernel_rotate_right(&self, _: u32) -> I = |cx, a| rotate(cx, a, [Shr, Shl]);
-        fn __kernel_count_ones(&self) -> u32 = |cx, a| count(cx, a, UnaryOp::CountOnes);
-        fn __kernel_leading_zeros(&self) -> u32 = |cx, a| count(cx, a, UnaryOp::LeadingZeros);
-        fn __kernel_trailing_zeros(&self) -> u32 = |cx, a| count(cx, a, UnaryOp::TrailingZeros);
+    trait __Signed<I>: Sized in signed for [I: Signed] I {
+        fn __kernel_abs(self) -> I = |cx, a| cx.unary_intrinsic(UnaryOp::Abs, a);
     }
 }
 
-/// `T::from(x)`, which between primitives is `x as T`.
-pub trait __Conversions: Element {
-    fn __kernel_from<S: Element>(_: S) -> Called<Self, ConvertTo<Self>> {
-        Called::NEW
+siblings! {
+    trait __Unsigned<I>: Sized in unsigned for [I: Unsigned] I {
+        fn __kernel_div_ceil(self, _: I) -> I = div_ceil;
     }
 }
 
-impl<T: Element> __Conversions for T {}
-
-pub struct ConvertTo<T>(PhantomData<T>);
-
-impl<T: Element> Twin for ConvertTo<T> {
-    fn callee() -> Callee {
-        Callee::intrinsic(|cx, arguments| {
-            let [mut x] = cx.scalars(arguments);
-            if cx.builder.kernel.type_of(x) == Type::Bool && T::TYPE.is_float() {
-                x = cx.builder.cast(Type::U8, x);
-            }
-            scalar(cx.builder.cast(T::TYPE, x))
-        })
+siblings! {
+    trait __Integers<I>: Sized in markers for [I: Integer] I {
+        fn __kernel_min(self, _: I) -> I = |cx, a| cx.binary_intrinsic(Min, a);
+        fn __kernel_max(self, _: I) -> I = |cx, a| cx.binary_intrinsic(Max, a);
+        fn __kernel_clamp(self, _: I, _: I) -> I = clamp;
+        fn __kernel_wrapping_neg(self) -> I = |cx, a| cx.unary_intrinsic(UnaryOp::Neg, a);
+        fn __kernel_wrapping_add(self, _: I) -> I = |cx, a| cx.binary_intrinsic(Add, a);
+        fn __kernel_wrapping_sub(self, _: I) -> I = |cx, a| cx.binary_intrinsic(Sub, a);
+        fn __kernel_wrapping_mul(self, _: I) -> I = |cx, a| cx.binary_intrinsic(Mul, a);
+        fn __kernel_wrapping_shl(self, _: u32) -> I = |cx, a| cx.binary_intrinsic(Shl, a);
+        fn __kernel_wrapping_shr(self, _: u32) -> I = |cx, a| cx.binary_intrinsic(Shr, a);
+        fn __kernel_saturating_add(self, _: I) -> I = |cx, a| saturating(cx, a, Add);
+        fn __kernel_saturating_sub(self, _: I) -> I = |cx, a| saturating(cx, a, Sub);
+        fn __kernel_rotate_left(self, _: u32) -> I = |cx, a| rotate(cx, a, [Shl, Shr]);
+        fn __kernel_rotate_right(self, _: u32) -> I = |cx, a| rotate(cx, a, [Shr, Shl]);
+        fn __kernel_count_ones(self) -> u32 = |cx, a| count(cx, a, UnaryOp::CountOnes);
+        fn __kernel_leading_zeros(self) -> u32 = |cx, a| count(cx, a, UnaryOp::LeadingZeros);
+        fn __kernel_trailing_zeros(self) -> u32 = |cx, a| count(cx, a, UnaryOp::TrailingZeros);
     }
 }
 
@@ -103,7 +96,6 @@ fn saturating(cx: &mut Lowering, arguments: &[Val], op: BinaryOp) -> Lowered<Val
     })
 }
 
-/// Stable Rust has this for unsigned integers only.
 fn div_ceil(cx: &mut Lowering, arguments: &[Val]) -> Lowered<Val> {
     let [a, b] = cx.scalars(arguments);
     let (quotient, remainder) = (cx.arithmetic(Div, a, b), cx.arithmetic(Rem, a, b));

@@ -10,7 +10,7 @@
 /// twin is the closure after `=`.
 macro_rules! siblings {
     (
-        trait $trait:ident $(<$($arg:ident),*>)? in $markers:ident
+        trait $trait:ident $(<$($arg:ident),*>)? $(: $base:ident)? in $markers:ident
         for [$($generics:tt)*] $receiver:ty {
             $(
                 fn $name:ident $([$($own:tt)*])? ($($parameters:tt)*) -> $output:ty = $lower:expr;
@@ -28,7 +28,7 @@ macro_rules! siblings {
             }
         })*
 
-        pub trait $trait $(<$($arg),*>)? {
+        pub trait $trait $(<$($arg),*>)? $(: $base)? {
             $(fn $name $(<$($own)*>)? ($($parameters)*)
                 -> $crate::front::twin::Called<$output, $markers::$name>
             {
@@ -42,16 +42,18 @@ macro_rules! siblings {
 
 mod aggregates;
 mod atomics;
+mod elements;
 mod floats;
 mod groups;
 mod integers;
 
 pub use aggregates::{__Options, __Results, __Slices};
 pub use atomics::__Atomics;
+pub use elements::{__Elements, __Operand, __Overloaded};
 pub use floats::{__FloatBits, __Floats};
 pub(super) use groups::thread_rank;
 pub use groups::{__Blocks, __Reducers, __SharedMemory, __Threads, __Warps};
-pub use integers::{__Conversions, __Integers};
+pub use integers::{__Integers, __Signed, __Unsigned};
 
 use warploom_ir::Operand;
 
