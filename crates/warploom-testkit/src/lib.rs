@@ -17,15 +17,18 @@ pub enum Need {
     Cuda,
     /// The folder of real matrices.
     Data,
+    /// The release of rustc whose messages the tests expect.
+    Rustc,
 }
 
 impl Need {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Cpu,
         Self::CpuInterp,
         Self::Nvrtc,
         Self::Cuda,
         Self::Data,
+        Self::Rustc,
     ];
 
     /// Its name in `WARPLOOM_REQUIRE`.
@@ -36,6 +39,7 @@ impl Need {
             Self::Nvrtc => "nvrtc",
             Self::Cuda => "cuda",
             Self::Data => "data",
+            Self::Rustc => "rustc",
         }
     }
 

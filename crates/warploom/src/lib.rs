@@ -106,3 +106,8 @@ pub mod __private {
     pub use crate::front::{methods, syntax};
     pub use crate::settings::Settings;
 }
+
+/// Runs the README's program as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -81,7 +81,7 @@ fn open_cpu(settings: &warploom_cpu::Settings) -> warploom_hal::Result<CpuDevice
     static WARNED: Once = Once::new();
     match CpuDevice::jit(settings) {
         Err(warploom_hal::Error::Unavailable(why)) if settings.llvm.is_none() => {
-            let warning = format_args!("using the interpreter, which is much slower: {why}");
+            let warning = format!("using the interpreter, which is much slower: {why}");
             warn(&WARNED, warning);
             CpuDevice::interpreter(settings)
         }
@@ -89,7 +89,7 @@ fn open_cpu(settings: &warploom_cpu::Settings) -> warploom_hal::Result<CpuDevice
     }
 }
 
-fn warn(once: &Once, warning: fmt::Arguments<'_>) {
+fn warn(once: &Once, warning: impl fmt::Display) {
     // A closed stderr is no reason to stop.
     once.call_once(|| drop(writeln!(std::io::stderr(), "warploom: warning: {warning}")));
 }

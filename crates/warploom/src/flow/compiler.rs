@@ -161,7 +161,7 @@ impl Flow {
         let panicked = || warploom_hal::Error::Compile("the back end panicked".to_owned());
         let compiled = panic::catch_unwind(compile).unwrap_or_else(|_| Err(panicked()));
         compiled.map_err(|error| {
-            let doing = format_args!("cannot compile `{}` for {}", kernel.name, self.place);
+            let doing = format!("cannot compile `{}` for {}", kernel.name, self.place);
             Error::from_device(doing, &error)
         })
     }

@@ -47,7 +47,7 @@ impl Task {
         }
         let program = self.kernel.program.wait().clone()?;
         let refused = |error| {
-            let doing = format_args!("cannot run `{}` on {}", self.kernel.ir.name, flow.place);
+            let doing = format!("cannot run `{}` on {}", self.kernel.ir.name, flow.place);
             Error::from_device(doing, &error)
         };
 

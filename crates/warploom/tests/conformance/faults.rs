@@ -137,7 +137,20 @@ fn a_fault_releases_threads_that_wait(ctx: &Context) {
     );
 }
 
+#[kernel]
+fn look_back(i: usize, x: &[u32], y: Out<[u32]>) {
+    y[i] = x[i.wrapping_sub(1)]; // look back
+}
+
+fn an_index_that_wraps_within_a_warp_is_caught(ctx: &Context) {
+    let (x, y) = (ctx.data(vec![0; 64]), ctx.data(vec![0; 64]));
+    ctx.parallel_for(64, look_back(&x, &y)).unwrap();
+    let expected = format!("index {} is out of range for `x`", usize::MAX);
+    assert!(fault(y.to_vec(), "look_back", "look back").starts_with(&expected));
+}
+
 on_every_place!(
+    an_index_that_wraps_within_a_warp_is_caught,
     a_fault_follows_the_data_until_it_is_overwritten,
     each_kind_of_fault_shows_its_values,
     a_fault_releases_threads_that_wait,

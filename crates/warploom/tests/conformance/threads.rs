@@ -79,6 +79,25 @@ fn threads_that_returned_do_not_hold_up_a_barrier(ctx: &Context) {
     assert_eq!(x.to_vec().unwrap(), Vec::from_iter((0..70).rev()));
 }
 
+#[kernel]
+fn meet_in_different_rounds(t: Thread, out: Out<[usize]>) {
+    for round in 0..3 {
+        if round == t.rank() % 3 {
+            t.block().sync();
+            out[t.rank()] = round;
+        }
+    }
+}
+
+fn lanes_keep_their_own_variables_across_a_barrier(ctx: &Context) {
+    let out = ctx.data(vec![9; 64]);
+    ctx.launch(con(64), meet_in_different_rounds(&out)).unwrap();
+    assert_eq!(
+        out.to_vec().unwrap(),
+        Vec::from_iter((0..64).map(|rank| rank % 3))
+    );
+}
+
 const TILE: usize = 8;
 
 #[kernel]
@@ -185,6 +204,7 @@ on_every_place!(
     each_thread_knows_its_place,
     barriers_in_loops_and_branches,
     threads_that_returned_do_not_hold_up_a_barrier,
+    lanes_keep_their_own_variables_across_a_barrier,
     a_tiled_matrix_product,
     a_grid_stride_loop,
     a_shuffle_from_no_active_lane_gives_the_own_value,

@@ -67,6 +67,7 @@ pub fn case(seed: u64) -> Case {
                 .chain([rank])
                 .collect(),
             locals: Vec::new(),
+            counters: Vec::new(),
             labels: Vec::new(),
             depth: 0,
             together: true,
@@ -98,6 +99,8 @@ fn at(memory: Memory, index: Operand) -> Address {
 struct Scope {
     values: Vec<Operand>,
     locals: Vec<Handle<Local>>,
+    /// Locals that only ever step by a constant, so that control flow alone makes them vary.
+    counters: Vec<Handle<Local>>,
     /// The scopes that a thread may leave without missing a barrier.
     labels: Vec<Handle<Label>>,
     depth: u32,
@@ -126,7 +129,11 @@ impl Generator {
                 let local = self.pick(&self.scope.locals.clone());
                 self.b.read(local)
             }
-            4..7 => self.pick(&self.scope.values.clone()[self.scope.values.len() - 3..]),
+            4 => {
+                let counter = self.pick(&self.scope.counters.clone());
+                self.b.read(counter)
+            }
+            5..7 => self.pick(&self.scope.values.clone()[self.scope.values.len() - 3..]),
             _ => self.pick(&self.scope.values.clone()),
         };
         self.b.cast(ty, source)
@@ -138,6 +145,14 @@ impl Generator {
         if ty.is_int() && self.rng.bool() {
             a = self.b.binary(And, a, Constant::from_bits(ty, 3).into());
             b = Constant::from_bits(ty, self.rng.u64(..3)).into();
+        } else if ty.is_int() && self.rng.bool() {
+            // A strided value that may wrap within a warp.
+            let (edge, back) = (Constant::int_max(ty).bits(), self.rng.u64(..40));
+            let lane = self.b.cast(ty, Input::Lane.into());
+            a = self
+                .b
+                .binary(Add, lane, Constant::from_bits(ty, edge - back).into());
+            b = self.b.cast(ty, self.param);
         }
         let op = self.pick(&[CompareOp::Lt, CompareOp::Lt, CompareOp::Le, CompareOp::Ne]);
         let holds = self.b.compare(op, a, b);
@@ -223,6 +238,15 @@ impl Generator {
         let (ty, first) = (self.pick(&NUMBERS), self.pick(&self.scope.values.clone()));
         let first = self.b.cast(ty, first);
         self.scope.locals.push(self.b.declare("local", first));
+        let start = self.pick(&[self.param, self.rank]);
+        self.scope.counters.push(self.b.declare("steps", start));
+    }
+
+    fn step_counter(&mut self) {
+        let counter = self.pick(&self.scope.counters.clone());
+        let old = self.b.read(counter);
+        let new = self.b.binary(Add, old, word(3));
+        self.b.push(Op::Assign(counter, new));
     }
 
     fn nested(&mut self, together: bool, build: impl FnOnce(&mut Self)) -> warploom_ir::Block {
@@ -243,7 +267,10 @@ impl Generator {
     }
 
     fn record(&mut self) {
-        let (own, value) = (at(self.arrays[1], self.rank), self.number(Type::U64));
+        let (own, any) = (at(self.arrays[1], self.rank), self.number(Type::U64));
+        let counter = self.pick(&self.scope.counters.clone());
+        let steps = self.b.read(counter);
+        let value = self.b.binary(Add, any, steps);
         let old = self.b.compute(Expr::Load(own, None));
         let shifted = self.b.binary(Mul, old, word(0x9E37_79B9));
         let new = self.b.binary(Add, shifted, value);
@@ -260,6 +287,7 @@ impl Generator {
                 self.b.push(Op::Assign(local, value));
             }
             5 => self.record(),
+            16 => self.step_counter(),
             6..9 if may_nest => self.branch(),
             9 | 10 if may_nest => self.repeat(),
             11 | 12 => self.jump(),
