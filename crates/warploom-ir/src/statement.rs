@@ -128,7 +128,7 @@ impl Expr {
         !matches!(self, Self::Read(_) | Self::Shuffle { .. }) && self.address().is_none()
     }
 
-    /// Whether this is an atomic access.
+    /// The ordering, if this is an atomic access.
     pub fn order(&self) -> Option<MemoryOrder> {
         match *self {
             Self::Load(_, order) => order,

@@ -13,13 +13,13 @@ mod twin;
 use proc_macro::TokenStream;
 use syn::{Error, ItemFn};
 
-/// Makes a function a kernel. Calling it on the host then binds arguments and runs nothing.
+/// `#[kernel]` takes no arguments, and goes on a free function.
 #[proc_macro_attribute]
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand(arguments, item, kernel::expand)
 }
 
-/// Makes a function callable from kernels, as well as from the host.
+/// `#[device]` takes no arguments, and goes on a free function.
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand(arguments, item, device::expand)

@@ -51,6 +51,8 @@ pub use lang::{
 pub use place::Place;
 pub use warploom_hal::Engine;
 
+/// Makes a function callable from kernels, as well as from the host.
+///
 /// The function stays an ordinary one, and is inlined into each kernel that calls it. It may be
 /// generic, and may live in another crate.
 ///
@@ -66,8 +68,11 @@ pub use warploom_hal::Engine;
 ///
 /// The attribute also declares a hidden type with the function's name, so a module beside the
 /// function cannot have that name too.
+///
 pub use warploom_macros::device;
 
+/// Makes a function a kernel. Calling it on the host then binds arguments and runs nothing.
+///
 /// The first parameter says what kind of kernel it is. An *element kernel* takes an index
 /// (`usize`, `[usize; 2]` or `[usize; 3]`) and runs with [`Context::parallel_for`]. A *thread
 /// kernel* takes a [`Thread`] and runs with [`Context::launch`].
@@ -85,6 +90,7 @@ pub use warploom_macros::device;
 ///
 /// The body is ordinary Rust, and computes what a release build would. What kernels lack is a
 /// compile error.
+///
 pub use warploom_macros::kernel;
 
 /// What most programs need: `use warploom::prelude::*;`.

@@ -8,7 +8,8 @@
 //!   that way before it runs any handler.
 //! - For an exit from another thread, a handler waits for the compiles in progress and blocks any
 //!   more. Handlers run newest first, and a compiler registers destructors as it goes, so this one
-//!   is registered again after each compile.
+//!   is registered again after each compile. It can still come too late for a global that the
+//!   compile in progress was the first to need.
 
 use std::cell::RefCell;
 use std::ffi::c_int;
