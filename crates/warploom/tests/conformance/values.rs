@@ -146,7 +146,7 @@ fn evaluation_order(n: usize) -> usize {
 type Real = f32;
 
 #[device]
-#[expect(clippy::unnecessary_cast, clippy::excessive_precision)]
+#[allow(clippy::useless_conversion, clippy::excessive_precision)]
 fn inferred_conversions(n: u8) -> u32 {
     let ones = !0;
     let rounded_once = 1.000_000_178_813_934_326_171_874_99 as Real;
