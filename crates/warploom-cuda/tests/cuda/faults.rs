@@ -144,8 +144,8 @@ fn a_fault_shows_values_of_any_type() {
     let mut out = gpu.allocate::<u8>(0);
     gpu.launch(&report, 1, &[], &mut [&mut out]);
     let found = fault(&gpu, &out);
-    assert_eq!(found.cause, Cause::Check(0));
-    let site = kernel.fault_sites.get(0).unwrap();
+    assert_eq!(found.cause, Cause::Check(1));
+    let site = kernel.fault_sites.get(1).unwrap();
     assert_eq!(site.describe(0, 0, &found.values), "true-30.1-0.1");
 }
 
