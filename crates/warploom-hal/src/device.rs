@@ -75,6 +75,7 @@ pub struct Launch {
     /// The number of blocks: at least 1, and within the device's limit.
     pub blocks: u64,
     /// The bits of each of the kernel's params, extended to 64 by [`warploom_ir::Type::wrap`].
+    /// With these, its shared memory is within the device's limit.
     pub params: Vec<u64>,
     /// One for each of the kernel's buffers. A length is the size over the element's size.
     pub buffers: Vec<Buffer>,

@@ -1,6 +1,6 @@
 //! What can go wrong on a device.
 
-use warploom_ir::MAX_FAULT_VALUES;
+use warploom_ir::MAX_MESSAGE_VALUES;
 
 /// The result of a call to a device.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -14,9 +14,12 @@ pub struct KernelId(pub u32);
 pub enum Cause {
     /// A check failed, whose [`FaultSite`](warploom_ir::FaultSite) has this index.
     Check(u32),
-    /// A block's threads wait at two different barriers. The fault's first two values are the
-    /// indices of the [segments](warploom_ir::passes::Segment) that follow them.
+    /// A block's threads wait at two different barriers. The fault's first two values are their
+    /// positions in [`Kernel::barriers`](warploom_ir::Kernel::barriers), this thread's first.
     SplitBarrier,
+    /// Every thread that can run repeats a loop, and nothing changes. The fault's first value is
+    /// the position of this thread's in [`Kernel::loops`](warploom_ir::Kernel::loops).
+    Deadlock,
 }
 
 /// A thread's failure, as a device records it.
@@ -31,7 +34,7 @@ pub struct Fault {
     /// The rank of the thread in its block.
     pub thread: u32,
     /// The bits of the check's values. Those that it does not have are unspecified.
-    pub values: [u64; MAX_FAULT_VALUES],
+    pub values: [u64; MAX_MESSAGE_VALUES],
 }
 
 /// A device's refusal or failure.

@@ -15,13 +15,20 @@
 //! 2. Otherwise, if a check fails, each buffer that it writes carries the new fault. The launch
 //!    still ends: threads that wait for the failed one, at a barrier or in a loop, are released.
 //! 3. Otherwise each buffer that it writes is sound.
+//!
+//! # Prints
+//!
+//! A device hands all that a launch prints to [`print`] by the time that a wait for the launch, or
+//! a read of what it or a later launch writes, returns.
 
 mod device;
 mod error;
 mod handles;
 mod host_memory;
+mod print;
 
 pub use device::{Device, DeviceInfo, ElementTuning, Engine, Launch, Limits};
 pub use error::{Cause, Error, Fault, KernelId, Result};
 pub use handles::{Buffer, Event, Program, Signal};
 pub use host_memory::HostMemory;
+pub use print::print;

@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Address, Block, Expr, Handle, Input, Kernel, Local, Memory, MemoryOrder, Op, Operand};
+use crate::{
+    Address, Atomicity, Block, Element, Expr, Handle, Input, Kernel, Local, Memory, Op, Operand,
+    SharedLen, UnaryOp,
+};
 
 impl Display for Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -16,7 +19,20 @@ impl Display for Kernel {
         }
         for (array, shared) in self.shared.iter() {
             let name = self.memory_text(Memory::Shared(array));
-            writeln!(f, "shared {name}: [{}; {}]", shared.element, shared.len)?;
+            let len = match shared.len {
+                SharedLen::Fixed(len) => len.to_string(),
+                SharedLen::Param(param) => self.params[param].name.clone(),
+            };
+            writeln!(f, "shared {name}: [{}; {len}]", shared.element)?;
+        }
+        for (array, private) in self.private.iter() {
+            let name = self.memory_text(Memory::Private(array));
+            writeln!(f, "private {name}: [{}; {}]", private.element, private.len)?;
+        }
+        for (array, table) in self.tables.iter() {
+            let name = self.memory_text(Memory::Table(array));
+            let len = table.bytes.len() / table.element.size();
+            writeln!(f, "table {name}: [{}; {len}]", table.element)?;
         }
         self.write_block(f, &self.body, 0)
     }
@@ -26,8 +42,9 @@ fn word(variant: impl fmt::Debug) -> String {
     format!("{variant:?}").to_lowercase()
 }
 
-fn ordering(order: Option<MemoryOrder>) -> String {
-    order.map_or_else(String::new, |order| format!(" {}", word(order)))
+fn ordering(atomicity: Option<Atomicity>) -> String {
+    let show = |Atomicity { order, scope }| format!(" {} {}", word(order), word(scope));
+    atomicity.map_or_else(String::new, show)
 }
 
 impl Kernel {
@@ -61,18 +78,25 @@ impl Kernel {
                 format!("store{} {address} {}", ordering(*order), text(a))
             }
             Op::Check { holds, .. } => format!("check {}", text(holds)),
+            Op::Print { values, .. } => {
+                let values = values.iter().map(|value| format!(" {}", text(value)));
+                format!("print{}", values.collect::<String>())
+            }
             Op::If(condition, ..) => format!("if {}", text(condition)),
             Op::Scope(label, _) => format!("'{}:", label.index()),
             Op::Loop(_) => "loop".to_owned(),
             Op::Break(label) => format!("break '{}", label.index()),
             Op::Return => "return".to_owned(),
             Op::Barrier => "barrier".to_owned(),
+            Op::WarpBarrier => "warp_barrier".to_owned(),
+            Op::Fence(atomicity) => format!("fence{}", ordering(Some(*atomicity))),
             Op::Suspend(segment) => format!("suspend {segment}"),
         }
     }
 
     fn expr_text(&self, expr: &Expr) -> String {
         let mut text = match *expr {
+            Expr::Unary(UnaryOp::Library(function), _) => word(function),
             Expr::Unary(op, _) => word(op),
             Expr::Binary(op, ..) => word(op),
             Expr::Compare(op, ..) => word(op),
@@ -85,6 +109,7 @@ impl Kernel {
             Expr::Atomic { op, .. } => format!("atomic_{}", word(op)),
             Expr::CompareExchange { .. } => "compare_exchange".to_owned(),
             Expr::Shuffle { .. } => "shuffle".to_owned(),
+            Expr::Ballot(_) => "ballot".to_owned(),
         } + &ordering(expr.order());
         // An access's first operand is its index.
         let mut address = expr.address();
@@ -116,10 +141,16 @@ impl Kernel {
         match memory {
             Memory::Buffer(buffer) => self.buffers[buffer].name.clone(),
             Memory::Shared(array) => format!("shared.{}", array.index()),
+            Memory::Private(array) => format!("{}.{}", self.private[array].name, array.index()),
+            Memory::Table(table) => format!("table.{}", table.index()),
         }
     }
 
-    fn address_text(&self, Address { memory, index }: Address) -> String {
-        format!("{}[{}]", self.memory_text(memory), self.operand_text(index))
+    fn address_text(&self, Address { memory, ty, index }: Address) -> String {
+        let (array, index) = (self.memory_text(memory), self.operand_text(index));
+        match self.element_of(memory) {
+            Element::Scalar(_) => format!("{array}[{index}]"),
+            Element::Record(_) => format!("{array}<{ty}>[{index}]"),
+        }
     }
 }

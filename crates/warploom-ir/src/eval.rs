@@ -5,7 +5,9 @@
 
 use std::array::from_fn;
 
-use crate::{BinaryOp, CompareOp, Constant, Expr, Operand, Type, UnaryOp};
+use half::{bf16, f16};
+
+use crate::{BinaryOp, CompareOp, Constant, Expr, Library, Operand, Type, UnaryOp};
 
 /// Runs `$body` with `$float` naming the Rust type of the float type `$ty`.
 macro_rules! for_float {
@@ -54,6 +56,50 @@ impl Lane for f64 {
     }
 }
 
+/// A float type's library functions, as the CPU computes them.
+pub trait HostLibrary: Sized {
+    /// The code for a function.
+    fn library(function: Library) -> fn(Self) -> Self;
+}
+
+macro_rules! host_library {
+    ($($float:ty),*) => {$(
+        impl HostLibrary for $float {
+            fn library(function: Library) -> fn(Self) -> Self {
+                type Libm = libm::Libm<$float>;
+                match function {
+                    Library::Rsqrt => |x| x.sqrt().recip(),
+                    Library::Cbrt => Self::cbrt,
+                    Library::Exp => Self::exp,
+                    Library::Exp2 => Self::exp2,
+                    Library::ExpM1 => Self::exp_m1,
+                    Library::Ln => Self::ln,
+                    Library::Ln1p => Self::ln_1p,
+                    Library::Log2 => Self::log2,
+                    Library::Log10 => Self::log10,
+                    Library::Sin => Self::sin,
+                    Library::Cos => Self::cos,
+                    Library::Tan => Self::tan,
+                    Library::Asin => Self::asin,
+                    Library::Acos => Self::acos,
+                    Library::Atan => Self::atan,
+                    Library::Sinh => Self::sinh,
+                    Library::Cosh => Self::cosh,
+                    Library::Tanh => Self::tanh,
+                    // Rust's own formulas for these three lose many bits near their poles.
+                    Library::Asinh => Libm::asinh,
+                    Library::Acosh => Libm::acosh,
+                    Library::Atanh => Libm::atanh,
+                    Library::Erf => Libm::erf,
+                    Library::Erfc => Libm::erfc,
+                }
+            }
+        }
+    )*};
+}
+
+host_library!(f32, f64);
+
 /// Collects the lanes that `lane` computes, each wrapped to `ty`.
 fn wrapped<const N: usize>(ty: Type, lane: impl Fn(usize) -> u64) -> [u64; N] {
     let mask = u64::MAX >> (64 - ty.bits());
@@ -72,11 +118,8 @@ pub fn unary<const N: usize>(op: UnaryOp, ty: Type, a: &[u64; N]) -> [u64; N] {
             UnaryOp::Ceil => F::map(a, F::ceil),
             UnaryOp::Trunc => F::map(a, F::trunc),
             UnaryOp::Round => F::map(a, F::round),
-            UnaryOp::Exp => F::map(a, F::exp),
-            UnaryOp::Ln => F::map(a, F::ln),
-            UnaryOp::Sin => F::map(a, F::sin),
-            UnaryOp::Cos => F::map(a, F::cos),
-            UnaryOp::Tanh => F::map(a, F::tanh),
+            UnaryOp::RoundTiesEven => F::map(a, F::round_ties_even),
+            UnaryOp::Library(function) => F::map(a, F::library(function)),
             _ => unreachable!("the validator refuses {op:?} on {ty}"),
         });
     }
@@ -105,6 +148,8 @@ pub fn binary<const N: usize>(op: BinaryOp, ty: Type, a: &[u64; N], b: &[u64; N]
             BinaryOp::Max => F::zip(a, b, F::max),
             BinaryOp::CopySign => F::zip(a, b, F::copysign),
             BinaryOp::Pow => F::zip(a, b, F::powf),
+            BinaryOp::Atan2 => F::zip(a, b, F::atan2),
+            BinaryOp::Hypot => F::zip(a, b, F::hypot),
             _ => unreachable!("the validator refuses {op:?} on {ty}"),
         });
     }
@@ -174,6 +219,13 @@ pub fn select<const N: usize>(condition: &[u64; N], a: &[u64; N], b: &[u64; N]) 
     reason = "one expansion casts a type to itself"
 )]
 pub fn cast<const N: usize>(from: Type, to: Type, a: &[u64; N]) -> [u64; N] {
+    match (from, to) {
+        (Type::F16, _) => return a.map(|x| f16::from_bits(x as u16).to_f32().pack()),
+        (Type::BF16, _) => return a.map(|x| bf16::from_bits(x as u16).to_f32().pack()),
+        (_, Type::F16) => return a.map(|x| f16::from_f32(f32::unpack(x)).to_bits().into()),
+        (_, Type::BF16) => return a.map(|x| bf16::from_f32(f32::unpack(x)).to_bits().into()),
+        _ => {}
+    }
     let (least, greatest) = (Constant::int_min(to).bits(), Constant::int_max(to).bits());
     match (from.is_float(), to.is_float()) {
         (false, false) => wrapped(to, |i| a[i]),

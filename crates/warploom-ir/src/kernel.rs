@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::{Arena, Block, Expr, FaultSite, Input, Memory, Operand, Type};
+use crate::{
+    Arena, Block, Buffer, Element, Expr, FaultSite, Input, Memory, Op, Operand, PrintSite,
+    PrivateArray, SharedArray, Table, Type,
+};
 
 /// A place in the user's Rust source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,29 +24,6 @@ impl fmt::Display for Location {
     }
 }
 
-/// What a kernel does to a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Access {
-    /// Never writes it.
-    Read,
-    /// May read and write it.
-    ReadWrite,
-    /// May read and write it, but has no use for the contents from before the launch.
-    Overwrite,
-}
-
-impl Access {
-    /// Whether the contents from before the launch matter.
-    pub fn reads(self) -> bool {
-        self != Self::Overwrite
-    }
-
-    /// Whether the launch may change the contents.
-    pub fn writes(self) -> bool {
-        self != Self::Read
-    }
-}
-
 /// A scalar that the launch passes by value.
 #[derive(Clone, Debug)]
 pub struct Param {
@@ -51,26 +31,6 @@ pub struct Param {
     pub name: String,
     /// Its type.
     pub ty: Type,
-}
-
-/// An array in device memory that the launch passes. One that is written aliases no other.
-#[derive(Clone, Debug)]
-pub struct Buffer {
-    /// Its name in the source: any text, and not unique.
-    pub name: String,
-    /// The type of its elements.
-    pub element: Type,
-    /// What the kernel does to it.
-    pub access: Access,
-}
-
-/// An array that each block has to itself. It starts with unspecified contents.
-#[derive(Clone, Debug)]
-pub struct SharedArray {
-    /// The type of its elements.
-    pub element: Type,
-    /// The number of elements, which may be 0.
-    pub len: usize,
 }
 
 /// The result of one [`Let`](crate::Op::Let).
@@ -106,7 +66,11 @@ pub struct Kernel {
     pub buffers: Arena<Buffer>,
     /// The arrays in shared memory.
     pub shared: Arena<SharedArray>,
-    /// The values. Passes leave unused entries here and in the tables below.
+    /// The arrays that each thread has. Passes leave unused entries here and in the arenas below.
+    pub private: Arena<PrivateArray>,
+    /// The constant arrays.
+    pub tables: Arena<Table>,
+    /// The values.
     pub values: Arena<Value>,
     /// The mutable variables.
     pub locals: Arena<Local>,
@@ -114,6 +78,8 @@ pub struct Kernel {
     pub labels: Arena<Label>,
     /// What each check reports.
     pub fault_sites: Arena<FaultSite>,
+    /// What each print says.
+    pub print_sites: Arena<PrintSite>,
     /// The code.
     pub body: Block,
 }
@@ -129,11 +95,13 @@ impl Kernel {
         }
     }
 
-    /// The type of an array's elements.
-    pub fn element_of(&self, memory: Memory) -> Type {
+    /// What an array is made of.
+    pub fn element_of(&self, memory: Memory) -> Element {
         match memory {
             Memory::Buffer(buffer) => self.buffers[buffer].element,
             Memory::Shared(array) => self.shared[array].element,
+            Memory::Private(array) => self.private[array].element,
+            Memory::Table(table) => self.tables[table].element,
         }
     }
 
@@ -141,7 +109,8 @@ impl Kernel {
     pub fn is_writable(&self, memory: Memory) -> bool {
         match memory {
             Memory::Buffer(buffer) => self.buffers[buffer].access.writes(),
-            Memory::Shared(_) => true,
+            Memory::Shared(_) | Memory::Private(_) => true,
+            Memory::Table(_) => false,
         }
     }
 
@@ -154,12 +123,23 @@ impl Kernel {
             | Expr::Select(_, operand, _)
             | Expr::Shuffle { value: operand, .. } => self.type_of(operand),
             Expr::Compare(..) => Type::Bool,
+            Expr::Ballot(_) => Type::U32,
             Expr::Cast(ty, _) | Expr::Bitcast(ty, _) => ty,
             Expr::Read(local) => self.locals[local].ty,
             Expr::Load(address, _)
             | Expr::Atomic { address, .. }
-            | Expr::CompareExchange { address, .. } => self.element_of(address.memory),
+            | Expr::CompareExchange { address, .. } => address.ty,
         }
+    }
+
+    /// The source of each block barrier, in the order of the code.
+    pub fn barriers(&self) -> Vec<Location> {
+        locate(&self.body, &|op| matches!(op, Op::Barrier))
+    }
+
+    /// The source of each loop, in the order of the code: an outer one comes before those inside.
+    pub fn loops(&self) -> Vec<Location> {
+        locate(&self.body, &|op| matches!(op, Op::Loop(_)))
     }
 
     /// The number of warps in a block.
@@ -167,13 +147,18 @@ impl Kernel {
         (self.block_size as usize).div_ceil(crate::WARP)
     }
 
-    /// The bytes of shared memory that a block needs, with each array padded to 8 bytes.
-    pub fn shared_bytes(&self) -> usize {
-        let padded = |array: &SharedArray| {
-            let bytes = array.len.saturating_mul(array.element.size());
-            bytes.checked_next_multiple_of(8).unwrap_or(usize::MAX)
-        };
-        let arrays = self.shared.items().iter();
-        arrays.map(padded).fold(0, usize::saturating_add)
+    /// The bytes of shared memory that a block needs in a launch with these params.
+    pub fn shared_bytes(&self, params: &[u64]) -> usize {
+        let sizes = self.shared.items().iter().map(|array| array.bytes(params));
+        sizes.fold(0, usize::saturating_add)
     }
+}
+
+fn locate(block: &Block, wanted: &impl Fn(&Op) -> bool) -> Vec<Location> {
+    let mut found = Vec::new();
+    for stmt in block {
+        found.extend(wanted(&stmt.op).then_some(stmt.location));
+        found.extend(stmt.op.blocks().flat_map(|inner| locate(inner, wanted)));
+    }
+    found
 }

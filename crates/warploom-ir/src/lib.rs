@@ -17,6 +17,9 @@
 //! - **Lanes reconverge.** The lanes of a warp that part at an `If` or a `Break` are together
 //!   again where that `If` or `Scope` ends. The lanes that are together at a statement are its
 //!   *active* lanes.
+//! - **Waiting lanes yield.** A lane that repeats an atomic access does not hold up the others,
+//!   even those of its warp that have left the loop. They wait for it only where they need it: at a
+//!   barrier, a shuffle or a ballot.
 //! - **Floats are strict.** Only [`Expr::Fma`] fuses. A back end must not fuse or reassociate.
 //!
 //! # Pipeline
@@ -31,8 +34,9 @@ mod arena;
 mod builder;
 mod display;
 pub mod eval;
-mod fault;
 mod kernel;
+mod memory;
+mod message;
 mod operators;
 pub mod passes;
 mod statement;
@@ -41,10 +45,15 @@ mod valid;
 
 pub use arena::{Arena, Handle};
 pub use builder::Builder;
-pub use fault::{FaultSite, MAX_FAULT_VALUES, Piece};
-pub use kernel::{Access, Buffer, Kernel, Label, Local, Location, Param, SharedArray, Value};
-pub use operators::{AtomicOp, BinaryOp, CompareOp, MemoryOrder, UnaryOp};
-pub use statement::{Address, Block, Expr, Input, Memory, Op, Operand, Stmt};
+pub use kernel::{Kernel, Label, Local, Location, Param, Value};
+pub use memory::{
+    Access, Address, Buffer, Element, Memory, PrivateArray, SharedArray, SharedLen, Table,
+};
+pub use message::{FaultSite, Formatter, MAX_MESSAGE_VALUES, Message, Piece, PrintSite, Stream};
+pub use operators::{
+    AtomicOp, Atomicity, BinaryOp, CompareOp, Library, MemoryOrder, MemoryScope, UnaryOp,
+};
+pub use statement::{Block, Expr, Input, Op, Operand, Stmt};
 pub use types::{Constant, Type};
 pub use valid::{Invalid, validate};
 

@@ -17,20 +17,45 @@ pub enum UnaryOp {
     Ceil,
     Trunc,
     Round,
-    // The rest are library functions, whose last bits differ between places.
+    RoundTiesEven,
+    Library(Library),
+}
+
+/// A function of one float whose last bits differ between places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "each is the method of that name")]
+pub enum Library {
+    Rsqrt,
+    Cbrt,
     Exp,
+    Exp2,
+    ExpM1,
     Ln,
+    Ln1p,
+    Log2,
+    Log10,
     Sin,
     Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
     Tanh,
+    Asinh,
+    Acosh,
+    Atanh,
+    Erf,
+    Erfc,
 }
 
 impl UnaryOp {
     /// Whether the operator is defined on `ty`.
     pub fn accepts(self, ty: Type) -> bool {
         match self {
-            Self::Neg => ty != Type::Bool,
-            Self::Not => !ty.is_float(),
+            Self::Neg => ty.is_int() || ty.is_float(),
+            Self::Not => ty.is_int() || ty == Type::Bool,
             Self::Abs => ty.is_float() || ty.is_signed(),
             Self::CountOnes | Self::LeadingZeros | Self::TrailingZeros => ty.is_int(),
             _ => ty.is_float(),
@@ -39,10 +64,7 @@ impl UnaryOp {
 
     /// Whether each place computes this with a maths library of its own.
     pub fn is_library_call(self) -> bool {
-        matches!(
-            self,
-            Self::Exp | Self::Ln | Self::Sin | Self::Cos | Self::Tanh
-        )
+        matches!(self, Self::Library(_))
     }
 }
 
@@ -70,19 +92,27 @@ pub enum BinaryOp {
     /// Shifts by the right operand modulo the width; arithmetic if signed.
     Shr,
     CopySign,
-    /// `powf`, a library function.
+    // The rest are library functions.
+    /// `powf`.
     Pow,
+    Atan2,
+    Hypot,
 }
 
 impl BinaryOp {
     /// Whether the operator is defined on `ty`.
     pub fn accepts(self, ty: Type) -> bool {
         match self {
-            Self::And | Self::Or | Self::Xor => !ty.is_float(),
+            Self::And | Self::Or | Self::Xor => ty.is_int() || ty == Type::Bool,
             Self::Shl | Self::Shr => ty.is_int(),
-            Self::CopySign | Self::Pow => ty.is_float(),
-            _ => ty != Type::Bool,
+            Self::CopySign | Self::Pow | Self::Atan2 | Self::Hypot => ty.is_float(),
+            _ => ty.is_int() || ty.is_float(),
         }
+    }
+
+    /// Whether each place computes this with a maths library of its own.
+    pub fn is_library_call(self) -> bool {
+        matches!(self, Self::Pow | Self::Atan2 | Self::Hypot)
     }
 }
 
@@ -127,7 +157,7 @@ impl AtomicOp {
     }
 }
 
-/// The ordering of an atomic access, among the threads that can reach its memory.
+/// How an atomic access or a fence orders the accesses round it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each is Rust's ordering of that name")]
 pub enum MemoryOrder {
@@ -136,4 +166,33 @@ pub enum MemoryOrder {
     Release,
     AcqRel,
     SeqCst,
+}
+
+/// The threads for which an access is atomic, and among which an ordering holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum MemoryScope {
+    /// This thread alone.
+    Thread,
+    /// The threads of this block.
+    Block,
+    /// The threads of this device.
+    Device,
+    /// The threads of every device, and the host.
+    System,
+}
+
+/// What an atomic access or a fence promises, and to whom.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Atomicity {
+    /// The promise.
+    pub order: MemoryOrder,
+    /// To whom it is made.
+    pub scope: MemoryScope,
+}
+
+impl From<MemoryOrder> for Atomicity {
+    fn from(order: MemoryOrder) -> Self {
+        let scope = MemoryScope::Device;
+        Self { order, scope }
+    }
 }

@@ -1,8 +1,8 @@
 //! Statements, expressions and operands, and ways to walk them.
 
 use crate::{
-    AtomicOp, BinaryOp, Buffer, CompareOp, Constant, FaultSite, Handle, Label, Local, Location,
-    MemoryOrder, Param, SharedArray, Type, UnaryOp, Value,
+    Address, AtomicOp, Atomicity, BinaryOp, Buffer, CompareOp, Constant, FaultSite, Handle, Label,
+    Local, Location, Param, PrintSite, Type, UnaryOp, Value,
 };
 
 /// A scalar that is fixed for a thread's whole run. All but `Param` are `U64`.
@@ -62,24 +62,6 @@ impl From<Constant> for Operand {
     }
 }
 
-/// An array that threads share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Memory {
-    /// One for the whole launch.
-    Buffer(Handle<Buffer>),
-    /// One for each block.
-    Shared(Handle<SharedArray>),
-}
-
-/// One element of an array.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Address {
-    /// The array.
-    pub memory: Memory,
-    /// A `U64` that is in range for every active lane.
-    pub index: Operand,
-}
-
 /// A computation that gives one scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
@@ -94,20 +76,21 @@ pub enum Expr {
     Fma(Operand, Operand, Operand),
     /// `if a { b } else { c }`.
     Select(Operand, Operand, Operand),
-    /// Rust's `as`. Nothing casts to `Bool`, and `Bool` casts only to integers.
+    /// Rust's `as`. Nothing casts to `Bool`, and `Bool` casts only to integers. An `F32`
+    /// becomes a half by rounding to nearest, ties to even.
     Cast(Type, Operand),
-    /// The same bits, between a float and an integer of its width.
+    /// The same bits, between a float or a half and an integer of its width.
     Bitcast(Type, Operand),
     /// The current value of a local.
     Read(Handle<Local>),
     /// The element at an address; atomic if there is an ordering.
-    Load(Address, Option<MemoryOrder>),
+    Load(Address, Option<Atomicity>),
     /// Applies `op` with `value` to a 32- or 64-bit element, and gives the old element.
     Atomic {
         op: AtomicOp,
         address: Address,
         value: Operand,
-        order: MemoryOrder,
+        order: Atomicity,
     },
     /// Stores `new` if a 32- or 64-bit integer element equals `expected`, and gives the old
     /// element. It never fails spuriously. A failure has the load half of `order`.
@@ -115,21 +98,28 @@ pub enum Expr {
         address: Address,
         expected: Operand,
         new: Operand,
-        order: MemoryOrder,
+        order: Atomicity,
     },
     /// `value` as the lane numbered `lane`, a `U32`, has it. If that lane is not an active lane
     /// of this warp, the thread's own `value`.
     Shuffle { value: Operand, lane: Operand },
+    /// A `U32` with a bit set for each active lane of this warp in which a `Bool` holds.
+    Ballot(Operand),
 }
 
 impl Expr {
     /// Whether the result depends on the operands alone, and nothing else happens.
     pub fn is_pure(&self) -> bool {
-        !matches!(self, Self::Read(_) | Self::Shuffle { .. }) && self.address().is_none()
+        !matches!(self, Self::Read(_)) && !self.is_collective() && self.address().is_none()
+    }
+
+    /// Whether the result depends on which lanes are active.
+    pub fn is_collective(&self) -> bool {
+        matches!(self, Self::Shuffle { .. } | Self::Ballot(_))
     }
 
     /// The ordering, if this is an atomic access.
-    pub fn order(&self) -> Option<MemoryOrder> {
+    pub fn order(&self) -> Option<Atomicity> {
         match *self {
             Self::Load(_, order) => order,
             Self::Atomic { order, .. } | Self::CompareExchange { order, .. } => Some(order),
@@ -157,7 +147,9 @@ impl Expr {
         };
         match &mut self {
             Self::Read(_) => {}
-            Self::Unary(_, a) | Self::Cast(_, a) | Self::Bitcast(_, a) => replace(&mut [a]),
+            Self::Unary(_, a) | Self::Cast(_, a) | Self::Bitcast(_, a) | Self::Ballot(a) => {
+                replace(&mut [a]);
+            }
             Self::Binary(_, a, b) | Self::Compare(_, a, b) => replace(&mut [a, b]),
             Self::Fma(a, b, c) | Self::Select(a, b, c) => replace(&mut [a, b, c]),
             Self::Shuffle { value, lane } => replace(&mut [value, lane]),
@@ -205,11 +197,16 @@ pub enum Op {
     /// Changes a local.
     Assign(Handle<Local>, Operand),
     /// Writes an element; atomic if there is an ordering.
-    Store(Address, Operand, Option<MemoryOrder>),
+    Store(Address, Operand, Option<Atomicity>),
     /// Unless `holds`, ends the launch with the fault at `site`, which shows `values`.
     Check {
         holds: Operand,
         site: Handle<FaultSite>,
+        values: Vec<Operand>,
+    },
+    /// Prints the text at `site`, which shows `values`, whole and after this thread's earlier ones.
+    Print {
+        site: Handle<PrintSite>,
         values: Vec<Operand>,
     },
     /// Runs the first block if the condition holds, else the second.
@@ -223,7 +220,12 @@ pub enum Op {
     /// Ends the thread.
     Return,
     /// Waits here for every thread of the block that has not returned, and sees their writes.
+    /// Threads that wait at different barriers are a fault.
     Barrier,
+    /// Waits here for the warp's active lanes, and sees their writes.
+    WarpBarrier,
+    /// Rust's `fence`, among the threads of a scope. It is never `Relaxed`.
+    Fence(Atomicity),
     /// Stops the thread until the segment with this index runs. It takes the place of `Barrier`
     /// in a [`Resumable`](crate::passes::Resumable), and is valid nowhere else.
     Suspend(usize),
@@ -273,6 +275,7 @@ impl Op {
                 f(*holds);
                 values.iter().copied().for_each(f);
             }
+            Self::Print { values, .. } => values.iter().copied().for_each(f),
             _ => {}
         }
     }
@@ -291,6 +294,7 @@ impl Op {
                     *operand = f(*operand);
                 }
             }
+            Self::Print { values, .. } => values.iter_mut().for_each(|value| *value = f(*value)),
             _ => {}
         }
     }
@@ -313,7 +317,7 @@ impl Op {
     }
 
     /// The ordering of this statement, if it is an atomic access.
-    pub fn order(&self) -> Option<MemoryOrder> {
+    pub fn order(&self) -> Option<Atomicity> {
         match self {
             Self::Let(_, expr) => expr.order(),
             Self::Store(_, _, order) => *order,

@@ -2,7 +2,12 @@
 
 use std::fmt;
 
+use half::{bf16, f16};
+
 /// The type of a scalar. Rust's `usize` and `isize` are `U64` and `I64`.
+///
+/// `F16` and `BF16` have no arithmetic. They are moved, cast to and from `F32`, and bitcast to and
+/// from `U16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each is the Rust type of that name")]
 pub enum Type {
@@ -15,6 +20,8 @@ pub enum Type {
     U16,
     U32,
     U64,
+    F16,
+    BF16,
     F32,
     F64,
 }
@@ -24,7 +31,7 @@ impl Type {
     pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 => 2,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
         }
@@ -43,6 +50,11 @@ impl Type {
         matches!(self, Self::F32 | Self::F64)
     }
 
+    /// Whether this is `F16` or `BF16`.
+    pub const fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16)
+    }
+
     /// Whether this is a signed integer.
     pub const fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
@@ -50,7 +62,7 @@ impl Type {
 
     /// Whether this is an integer, signed or not.
     pub const fn is_int(self) -> bool {
-        !self.is_float() && !matches!(self, Self::Bool)
+        !self.is_float() && !self.is_half() && !matches!(self, Self::Bool)
     }
 
     /// Cuts `bits` to this type's width, then extends them by sign if signed, else by zeros.
@@ -133,6 +145,8 @@ constant_from! {
     u32 => U32, u64::from;
     u64 => U64, u64::from;
     usize => U64, usize::from;
+    f16 => F16, f16::to_bits;
+    bf16 => BF16, bf16::to_bits;
     f32 => F32, f32::to_bits;
     f64 => F64, f64::to_bits;
 }
@@ -141,6 +155,8 @@ impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.ty {
             Type::Bool => write!(f, "{}", self.bits != 0),
+            Type::F16 => write!(f, "{:?}", f16::from_bits(self.bits as u16)),
+            Type::BF16 => write!(f, "{:?}", bf16::from_bits(self.bits as u16)),
             Type::F32 => write!(f, "{:?}", f32::from_bits(self.bits as u32)),
             Type::F64 => write!(f, "{:?}", f64::from_bits(self.bits)),
             ty if ty.is_signed() => write!(f, "{}", self.bits as i64),

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::falls_through;
 use crate::{
-    Address, Block, Expr, Handle, Input, Kernel, Label, Local, Location, MAX_FAULT_VALUES, Memory,
-    MemoryOrder, Op, Operand, Type, Value,
+    Address, Atomicity, Block, Element, Expr, Handle, Input, Kernel, Label, Local, Location,
+    MAX_MESSAGE_VALUES, Memory, MemoryOrder, Message, Op, Operand, SharedLen, Type, Value,
 };
 
 /// A broken rule, and the statement that breaks it.
@@ -27,6 +27,11 @@ pub fn validate(kernel: &Kernel) -> Result<(), Invalid> {
         visible: FxHashSet::default(),
     };
     validator.require(kernel.block_size > 0, "a block has no threads")?;
+    for array in kernel.shared.items() {
+        if let SharedLen::Param(param) = array.len {
+            validator.expect(Type::U64, Input::Param(param).into())?;
+        }
+    }
     validator.block(&kernel.body)
 }
 
@@ -95,22 +100,41 @@ impl Validator<'_> {
         let known = match memory {
             Memory::Buffer(buffer) => buffer.index() < self.kernel.buffers.len(),
             Memory::Shared(array) => array.index() < self.kernel.shared.len(),
+            Memory::Private(array) => array.index() < self.kernel.private.len(),
+            Memory::Table(table) => table.index() < self.kernel.tables.len(),
         };
         self.require(known, "unknown array")
     }
 
-    fn load(&self, address: Address, order: Option<MemoryOrder>) -> Checked<Type> {
+    fn load(&self, address: Address, order: Option<Atomicity>) -> Checked<Type> {
         self.memory(address.memory)?;
         self.expect(Type::U64, address.index)?;
-        let element = self.kernel.element_of(address.memory);
-        self.require(
-            order.is_none() || element.size() >= 4,
-            format_args!("there is no atomic {element}"),
-        )?;
-        Ok(element)
+        let (ty, element) = (address.ty, self.kernel.element_of(address.memory));
+        let fits = match element {
+            Element::Scalar(scalar) => scalar == ty,
+            Element::Record(bytes) => bytes > 0 && bytes.is_multiple_of(ty.size()),
+        };
+        self.require(fits, format_args!("an array of {element} holds no {ty}"))?;
+        if order.is_some() {
+            self.require(ty.size() >= 4, format_args!("there is no atomic {ty}"))?;
+            let is_shared = matches!(address.memory, Memory::Buffer(_) | Memory::Shared(_));
+            self.require(is_shared, "only buffers and shared memory are atomic")?;
+        }
+        Ok(ty)
     }
 
-    fn store(&self, address: Address, value: Operand, order: Option<MemoryOrder>) -> Checked<Type> {
+    fn message(&self, message: Option<&Message>, values: &[Operand]) -> Checked {
+        let Some(message) = message else {
+            return self.require(false, "unknown site");
+        };
+        let shown = message.value_types().count();
+        let fits = shown == values.len() && shown <= MAX_MESSAGE_VALUES;
+        self.require(fits, "a message has the wrong number of values")?;
+        let mut pairs = message.value_types().zip(values);
+        pairs.try_for_each(|(ty, &value)| self.expect(ty, value))
+    }
+
+    fn store(&self, address: Address, value: Operand, order: Option<Atomicity>) -> Checked<Type> {
         let element = self.load(address, order)?;
         let writable = self.kernel.is_writable(address.memory);
         self.require(writable, "a read-only buffer is written")?;
@@ -150,7 +174,10 @@ impl Validator<'_> {
                 self.expect(self.kernel.locals[local].ty, value)
             }
             Op::Store(address, value, order) => {
-                let acquires = matches!(order, Some(MemoryOrder::Acquire | MemoryOrder::AcqRel));
+                let acquires = matches!(
+                    order.map(|a| a.order),
+                    Some(MemoryOrder::Acquire | MemoryOrder::AcqRel)
+                );
                 self.require(!acquires, "a store cannot acquire")?;
                 self.store(address, value, order).map(drop)
             }
@@ -160,13 +187,12 @@ impl Validator<'_> {
                 ref values,
             } => {
                 self.expect(Type::Bool, holds)?;
-                let sites = &self.kernel.fault_sites;
-                self.require(site.index() < sites.len(), "unknown fault site")?;
-                let shown = sites[site].value_types().count();
-                let fits = shown == values.len() && shown <= MAX_FAULT_VALUES;
-                self.require(fits, "a check has the wrong number of values")?;
-                let mut pairs = sites[site].value_types().zip(values);
-                pairs.try_for_each(|(ty, &value)| self.expect(ty, value))
+                let site = self.kernel.fault_sites.get(site.index());
+                self.message(site.map(|site| &site.message), values)
+            }
+            Op::Print { site, ref values } => {
+                let site = self.kernel.print_sites.get(site.index());
+                self.message(site.map(|site| &site.message), values)
             }
             Op::If(condition, ref then, ref otherwise) => {
                 self.expect(Type::Bool, condition)?;
@@ -181,7 +207,10 @@ impl Validator<'_> {
             }
             Op::Loop(ref body) => self.block(body),
             Op::Break(label) => self.mention(Name::Label(label)),
-            Op::Return | Op::Barrier => Ok(()),
+            Op::Return | Op::Barrier | Op::WarpBarrier => Ok(()),
+            Op::Fence(Atomicity { order, .. }) => {
+                self.require(order != MemoryOrder::Relaxed, "a fence cannot be relaxed")
+            }
             Op::Suspend(_) => self.require(false, "only a resumable kernel suspends"),
         }
     }
@@ -194,7 +223,7 @@ impl Validator<'_> {
         let defined = match *expr {
             Expr::Unary(op, a) => op.accepts(self.operand(a)?),
             Expr::Binary(op, a, b) => op.accepts(same(a, b)?),
-            Expr::Compare(_, a, b) => same(a, b).map(|_| true)?,
+            Expr::Compare(_, a, b) => !same(a, b)?.is_half(),
             Expr::Fma(a, b, c) => same(a, b).and(same(a, c))?.is_float(),
             Expr::Select(condition, a, b) => {
                 same(a, b)?;
@@ -202,16 +231,21 @@ impl Validator<'_> {
             }
             Expr::Cast(to, a) => match self.operand(a)? {
                 Type::Bool => to.is_int(),
+                from if from.is_half() => to == Type::F32,
+                from if to.is_half() => from == Type::F32,
                 from => to != Type::Bool && to != from,
             },
             Expr::Bitcast(to, a) => {
                 let from = self.operand(a)?;
-                from.size() == to.size() && from.is_float() != to.is_float()
+                from.bits() == to.bits() && from.is_int() != to.is_int()
             }
             Expr::Read(local) => self.mention(Name::Local(local)).map(|()| true)?,
             Expr::Load(address, order) => {
                 self.load(address, order)?;
-                !matches!(order, Some(MemoryOrder::Release | MemoryOrder::AcqRel))
+                !matches!(
+                    order.map(|a| a.order),
+                    Some(MemoryOrder::Release | MemoryOrder::AcqRel)
+                )
             }
             Expr::Atomic {
                 op,
@@ -235,6 +269,7 @@ impl Validator<'_> {
                 self.operand(value)?;
                 self.operand(lane)? == Type::U32
             }
+            Expr::Ballot(condition) => self.operand(condition)? == Type::Bool,
         };
         self.require(defined, format_args!("{expr:?} is not defined"))
     }

@@ -6,7 +6,9 @@
 //! lanes waiting, and compares that with where each local was declared.
 
 use crate::passes::Resumable;
-use crate::{BinaryOp, Block, Expr, Handle, Input, Kernel, Label, Local, Op, Operand, Type};
+use crate::{
+    BinaryOp, Block, Expr, Handle, Input, Kernel, Label, Local, Memory, Op, Operand, Type,
+};
 
 /// How a scalar differs across the active lanes of a warp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -180,7 +182,11 @@ impl<'k> Analysis<'k> {
         let ty = self.kernel.result_of(expr);
         match *expr {
             Expr::Read(local) => return self.shapes.local(local),
+            Expr::Ballot(_) => return Shape::Uniform,
             _ if expr.order().is_some() => return Shape::Varying,
+            Expr::Load(address, _) if matches!(address.memory, Memory::Private(_)) => {
+                return Shape::Varying;
+            }
             Expr::Load(address, _)
                 if self.lockstep == Lockstep::No && self.kernel.is_writable(address.memory) =>
             {

@@ -73,7 +73,8 @@ fn integer(op: BinaryOp, a: Operand, b: Operand) -> Option<Operand> {
 /// Whether `expr` is cheap, and harmless to compute for a thread that would not have reached it.
 pub(super) fn can_speculate(expr: &Expr) -> bool {
     match *expr {
-        Expr::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Pow, ..) => false,
+        Expr::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => false,
+        Expr::Binary(op, ..) => !op.is_library_call(),
         Expr::Unary(op, _) => !op.is_library_call(),
         Expr::Read(_) => true,
         _ => expr.is_pure(),
