@@ -7,7 +7,7 @@ use warploom_hal::{
     Buffer, Device, DeviceInfo, ElementTuning, Engine, Event, HostMemory, KernelId, Launch,
     Program, Result,
 };
-use warploom_ir::{Access, Kernel, Type};
+use warploom_ir::{Access, Element, Kernel};
 
 use crate::Settings;
 use crate::codegen::entry_point;
@@ -45,7 +45,7 @@ struct Compiled {
     id: KernelId,
     block_size: u32,
     params: usize,
-    buffers: Vec<(Type, Access)>,
+    buffers: Vec<(Element, Access)>,
 }
 
 impl CudaDevice {

@@ -14,7 +14,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use warploom_hal::{Cause, Fault, KernelId};
-use warploom_ir::MAX_FAULT_VALUES;
+use warploom_ir::MAX_MESSAGE_VALUES;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -25,7 +25,7 @@ pub(crate) struct Status {
     block: u64,
     thread: u64,
     site: u64,
-    values: [u64; MAX_FAULT_VALUES],
+    values: [u64; MAX_MESSAGE_VALUES],
 }
 
 // SAFETY: the struct is `repr(C)` and all `u64`, so it has no padding and any bits are valid.
@@ -33,7 +33,7 @@ unsafe impl Zeroable for Status {}
 // SAFETY: as above.
 unsafe impl Pod for Status {}
 
-const _: () = assert!(Status::BYTES == 104, "the prelude has this layout too");
+const _: () = assert!(Status::BYTES == 296, "the prelude has this layout too");
 
 impl Status {
     pub const BYTES: usize = size_of::<Self>();

@@ -2,7 +2,7 @@
 //!
 //! Each result initialises a variable of its own type, and that conversion wraps an integer.
 
-use warploom_ir::{AtomicOp, BinaryOp, CompareOp, Constant, Expr, Operand, Type, UnaryOp};
+use warploom_ir::{AtomicOp, BinaryOp, CompareOp, Constant, Expr, Library, Operand, Type, UnaryOp};
 
 use super::names::{Names, literal, unsigned};
 
@@ -39,6 +39,7 @@ pub(super) fn expression(names: Names<'_>, expr: &Expr) -> String {
             let element = names.element(address);
             on_bits("atomicCAS", ty, &element, &[&text(expected), &text(new)])
         }
+        Expr::Ballot(vote) => unimplemented!("a ballot of {vote:?}"),
         Expr::Shuffle { value, lane } => {
             let value = if ty.size() < 4 {
                 format!("u32({})", text(value))
@@ -84,14 +85,39 @@ fn float_unary(op: UnaryOp, ty: Type, a: &str) -> String {
         UnaryOp::Ceil => "ceil",
         UnaryOp::Trunc => "trunc",
         UnaryOp::Round => "round",
-        UnaryOp::Exp => "exp",
-        UnaryOp::Ln => "log",
-        UnaryOp::Sin => "sin",
-        UnaryOp::Cos => "cos",
-        UnaryOp::Tanh => "tanh",
+        UnaryOp::RoundTiesEven => "rint",
+        UnaryOp::Library(function) => library(function),
         _ => unreachable!("the validator refuses {op:?} on {ty}"),
     };
     maths(function, ty, &[a])
+}
+
+fn library(function: Library) -> &'static str {
+    match function {
+        Library::Rsqrt => "rsqrt",
+        Library::Cbrt => "cbrt",
+        Library::Exp => "exp",
+        Library::Exp2 => "exp2",
+        Library::ExpM1 => "expm1",
+        Library::Ln => "log",
+        Library::Ln1p => "log1p",
+        Library::Log2 => "log2",
+        Library::Log10 => "log10",
+        Library::Sin => "sin",
+        Library::Cos => "cos",
+        Library::Tan => "tan",
+        Library::Asin => "asin",
+        Library::Acos => "acos",
+        Library::Atan => "atan",
+        Library::Sinh => "sinh",
+        Library::Cosh => "cosh",
+        Library::Tanh => "tanh",
+        Library::Asinh => "asinh",
+        Library::Acosh => "acosh",
+        Library::Atanh => "atanh",
+        Library::Erf => "erf",
+        Library::Erfc => "erfc",
+    }
 }
 
 fn float_binary(op: BinaryOp, ty: Type, a: &str, b: &str) -> String {
@@ -105,6 +131,8 @@ fn float_binary(op: BinaryOp, ty: Type, a: &str, b: &str) -> String {
         BinaryOp::Max => maths("fmax", ty, &[a, b]),
         BinaryOp::CopySign => maths("copysign", ty, &[a, b]),
         BinaryOp::Pow => maths("pow", ty, &[a, b]),
+        BinaryOp::Atan2 => maths("atan2", ty, &[a, b]),
+        BinaryOp::Hypot => maths("hypot", ty, &[a, b]),
         _ => unreachable!("the validator refuses {op:?} on {ty}"),
     }
 }

@@ -9,7 +9,7 @@ mod names;
 mod statement;
 mod writer;
 
-use warploom_ir::{Access, Kernel, Memory};
+use warploom_ir::{Access, Kernel, Memory, SharedLen};
 
 use names::Names;
 pub(crate) use names::entry_point;
@@ -107,11 +107,14 @@ fn shared_arrays(out: &mut Writer, names: Names<'_>) {
     for (handle, array) in names.0.shared.iter() {
         let element = names::stored(array.element);
         let name = names.array(Memory::Shared(handle));
-        if array.len == 0 {
+        let SharedLen::Fixed(len) = array.len else {
+            unimplemented!("shared memory that is sized at launch");
+        };
+        if len == 0 {
             // C++ has no empty arrays, and one element could take the block over its limit.
             out.line(format!("{element}* const {name} = nullptr;"));
         } else {
-            out.line(format!("__shared__ {element} {name}[{}];", array.len));
+            out.line(format!("__shared__ {element} {name}[{len}];"));
             out.line(format!("unspecified({name});"));
         }
     }

@@ -4,7 +4,7 @@
 //! source can collide with a keyword, a macro or another name.
 
 use warploom_ir::{
-    Address, Buffer, Constant, Handle, Input, Kernel, Local, Memory, Operand, Param, Type,
+    Address, Buffer, Constant, Element, Handle, Input, Kernel, Local, Memory, Operand, Param, Type,
 };
 
 /// The most characters of a source name that are kept.
@@ -23,8 +23,12 @@ fn identifier(prefix: &str, name: &str) -> String {
 }
 
 /// The type of an element in memory. A C++ `bool` that holds 2 would be undefined behaviour.
-pub(super) fn stored(ty: Type) -> Type {
-    if ty == Type::Bool { Type::U8 } else { ty }
+pub(super) fn stored(element: Element) -> Type {
+    match element {
+        Element::Scalar(Type::Bool) => Type::U8,
+        Element::Scalar(ty) => ty,
+        Element::Record(_) => unimplemented!("records"),
+    }
 }
 
 /// The unsigned integer of the same size.
@@ -83,6 +87,7 @@ impl Names<'_> {
         match memory {
             Memory::Buffer(buffer) => self.of_buffer('b', buffer),
             Memory::Shared(array) => format!("s{}", array.index()),
+            Memory::Private(_) | Memory::Table(_) => unimplemented!("private arrays and tables"),
         }
     }
 
@@ -95,7 +100,7 @@ impl Names<'_> {
         identifier(&prefix, &self.0.buffers[buffer].name)
     }
 
-    pub fn element(self, Address { memory, index }: Address) -> String {
+    pub fn element(self, Address { memory, index, .. }: Address) -> String {
         format!("{}[{}]", self.array(memory), self.operand(index))
     }
 

@@ -62,7 +62,7 @@ struct Launch {
 
 struct Fault {
     u64 site;
-    u64 values[8];
+    u64 values[32];
 };
 
 // Lies just before a buffer's elements.

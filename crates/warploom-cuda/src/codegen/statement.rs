@@ -104,6 +104,7 @@ impl Printer<'_> {
             }
             Op::Scope(label, ref body) => return self.scope(stmt, after, label, body),
             Op::Loop(ref body) => return self.repeat(stmt, after, body),
+            Op::Print { .. } | Op::WarpBarrier | Op::Fence(_) => unimplemented!("{:?}", stmt.op),
             Op::Suspend(_) => unreachable!("the validator refuses a suspension"),
         };
         self.out.mark(stmt.location);
@@ -246,10 +247,10 @@ fn fenced(op: &Op, access: String) -> String {
         return access;
     };
     let fence = match address.memory {
-        Memory::Buffer(_) => "fence_device",
         Memory::Shared(_) => "fence_block",
+        _ => "fence_device",
     };
-    match order {
+    match order.order {
         Relaxed => access,
         Acquire => format!("{access} {fence}();"),
         Release => format!("{fence}(); {access}"),

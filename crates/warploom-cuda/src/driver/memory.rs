@@ -16,10 +16,10 @@ use super::{Context, Gpu, Outcome, Raw, call};
 use crate::status::Status;
 
 /// This keeps the elements as aligned as the driver's own allocations.
-const HEADER_BYTES: usize = 256;
+const HEADER_BYTES: usize = 512;
 
 /// Small allocations come in powers of two, from the header's size to 256 KiB.
-const SIZE_CLASSES: usize = 11;
+const SIZE_CLASSES: usize = 10;
 
 const SPARES_PER_CLASS: usize = 16;
 
