@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use warploom_hal::{Error, Fault, HostMemory, Result};
 
-use crate::engine::Line;
+use crate::frame::Line;
 
 pub(crate) struct CpuBuffer {
     bytes: Bytes,

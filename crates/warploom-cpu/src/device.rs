@@ -9,7 +9,8 @@ use warploom_hal::{
     Buffer, Device, DeviceInfo, ElementTuning, Engine, Error, Event, HostMemory, KernelId, Launch,
     Limits, Program, Result,
 };
-use warploom_ir::{Kernel, WARP};
+use warploom_ir::analysis::accessed_arrays;
+use warploom_ir::{Kernel, Memory, WARP};
 
 use crate::buffer::CpuBuffer;
 use crate::interp::Interpreted;
@@ -17,12 +18,15 @@ use crate::jit::{Compiled, Llvm};
 use crate::launch::{CpuLaunch, CpuProgram};
 use crate::pool::{Completion, Pool};
 
-/// A GPU's limits, so that what runs here runs there.
+/// An H100's limits, so that what runs here runs there.
 const LIMITS: Limits = Limits {
     block_size: 1024,
     blocks: i32::MAX as u64,
-    shared_bytes: 48 << 10,
+    shared_bytes: 227 << 10,
 };
+
+/// The most that CUDA gives one thread for its arrays.
+const MAX_PRIVATE_BYTES: usize = 512 << 10;
 
 /// One warp a block, so that a block's indices are consecutive and it needs no barrier.
 const ELEMENT_TUNING: ElementTuning = ElementTuning {
@@ -78,12 +82,27 @@ impl CpuDevice {
     }
 }
 
+fn check_private_arrays(kernel: &Kernel) -> Result<()> {
+    let size = |memory| match memory {
+        Memory::Private(array) => kernel.private[array].bytes(),
+        _ => 0,
+    };
+    let sizes = accessed_arrays(&kernel.body).into_iter().map(size);
+    match sizes.fold(0, usize::saturating_add) {
+        ..=MAX_PRIVATE_BYTES => Ok(()),
+        bytes => Err(Error::Compile(format!(
+            "its local arrays need {bytes} bytes, and a thread has {MAX_PRIVATE_BYTES}"
+        ))),
+    }
+}
+
 impl Device for CpuDevice {
     fn info(&self) -> &DeviceInfo {
         &self.info
     }
 
     fn compile(&self, kernel: &Kernel, id: KernelId) -> Result<Program> {
+        check_private_arrays(kernel)?;
         Ok(Program::new(match self.llvm {
             Some(llvm) => CpuProgram::new(kernel, id, Compiled::new(llvm, kernel)?),
             None => CpuProgram::new(kernel, id, Interpreted::new(kernel)),

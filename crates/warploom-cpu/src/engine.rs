@@ -4,18 +4,21 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use warploom_hal::{Cause, Fault, KernelId};
-use warploom_ir::{MAX_FAULT_VALUES, WARP};
+use warploom_ir::{Arena, MAX_MESSAGE_VALUES, PrintSite, WARP};
+
+use crate::frame::{Extent, Line};
 
 /// A kernel that is ready to run.
 pub(crate) trait Executable: Send + Sync {
-    /// The scratch memory that one block needs: its shared arrays and its suspended threads.
+    /// The size of a block's frame, less its shared arrays.
     fn frame_bytes(&self) -> usize;
 
     /// Runs `blocks` in order, as far as the first that fails.
     ///
     /// # Safety
     ///
-    /// `arguments` are this kernel's, and its buffers are live. `frame` has `frame_bytes`.
+    /// `arguments` are this kernel's, and its buffers are live. `frame` has
+    /// [`Arguments::frame_bytes`].
     unsafe fn run(
         &self,
         arguments: &Arguments,
@@ -24,16 +27,15 @@ pub(crate) trait Executable: Send + Sync {
     ) -> Result<(), Halt>;
 }
 
-/// A cache line. Memory made of them suits any element and any vector.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-pub(crate) struct Line(pub [u8; 64]);
-
 /// What a launch gives a kernel.
 pub(crate) struct Arguments {
     pub block_count: u64,
     pub params: Vec<u64>,
     pub buffers: Vec<Span>,
+    /// Where each shared array is in a block's frame.
+    pub shared: Vec<Extent>,
+    /// The size of a block's frame.
+    pub frame_bytes: usize,
     /// Set once a block has failed. A loop that may be waiting for that block gives up.
     pub failed: AtomicBool,
 }
@@ -53,26 +55,41 @@ unsafe impl Sync for Span {}
 
 /// Why a batch ended early.
 pub(crate) enum Halt {
-    Failed(Failure),
+    Failed(Box<Report>),
     /// Another block had failed.
     Released,
 }
 
-/// A fault, less the kernel's id. Generated code writes it as an array of words.
+/// What one thread has to say at a fault or a print. Generated code writes it as an array of words.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub(crate) struct Failure {
+pub(crate) struct Report {
     pub site: u64,
     pub block: u64,
     pub thread: u64,
-    pub values: [u64; MAX_FAULT_VALUES],
+    pub values: [u64; MAX_MESSAGE_VALUES],
 }
 
-impl Failure {
+impl Report {
     /// The `site` that stands for [`Cause::SplitBarrier`].
     pub const SPLIT_BARRIER: u64 = u64::MAX;
 
-    pub fn into_fault(self, kernel: KernelId) -> Fault {
+    pub fn new(
+        site: u64,
+        block: u64,
+        thread: usize,
+        values: impl IntoIterator<Item = u64>,
+    ) -> Self {
+        let mut values = values.into_iter().fuse();
+        Self {
+            site,
+            block,
+            thread: thread as u64,
+            values: std::array::from_fn(|_| values.next().unwrap_or(0)),
+        }
+    }
+
+    pub fn to_fault(self, kernel: KernelId) -> Fault {
         Fault {
             kernel,
             cause: u32::try_from(self.site).map_or(Cause::SplitBarrier, Cause::Check),
@@ -80,6 +97,11 @@ impl Failure {
             thread: self.thread as u32,
             values: self.values,
         }
+    }
+
+    pub fn print(&self, sites: &Arena<PrintSite>) {
+        let site = &sites.items()[self.site as usize];
+        warploom_hal::print(site, self.block, self.thread as u32, &self.values);
     }
 }
 

@@ -5,16 +5,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use warploom_hal::{Buffer, Fault, KernelId, Launch, Program};
-use warploom_ir::{Access, Kernel, Type};
+use warploom_ir::{Access, Element, Kernel, SharedArray};
 
 use crate::buffer::CpuBuffer;
-use crate::engine::{Arguments, Executable, Halt, Line, Span};
+use crate::engine::{Arguments, Executable, Halt, Span};
+use crate::frame::{self, Line};
 use crate::pool::Work;
 
 pub(crate) struct CpuProgram {
     id: KernelId,
     params: usize,
-    buffers: Vec<(Type, Access)>,
+    buffers: Vec<(Element, Access)>,
+    shared: Vec<SharedArray>,
     executable: Box<dyn Executable>,
 }
 
@@ -25,6 +27,7 @@ impl CpuProgram {
             id,
             params: kernel.params.len(),
             buffers: buffers.map(|b| (b.element, b.access)).collect(),
+            shared: kernel.shared.items().to_vec(),
             executable: Box::new(executable),
         }
     }
@@ -47,13 +50,17 @@ impl CpuLaunch {
         let program = launch.program.get::<CpuProgram>();
         let given = (launch.params.len(), launch.buffers.len());
         assert_eq!(given, (program.params, program.buffers.len()));
-        let span = |(buffer, (element, _)): (&Buffer, &(Type, Access))| {
+        let span = |(buffer, (element, _)): (&Buffer, &(Element, Access))| {
             let buffer = buffer.get::<CpuBuffer>();
             let (start, len) = (buffer.start(), buffer.len() / element.size());
             Span { start, len }
         };
         let spans = launch.buffers.iter().zip(&program.buffers).map(span);
+        let mut frame_bytes = program.executable.frame_bytes();
+        let shared = frame::place_shared(&program.shared, &launch.params, &mut frame_bytes);
         let arguments = Arguments {
+            shared,
+            frame_bytes,
             block_count: launch.blocks,
             buffers: spans.collect(),
             params: launch.params,
@@ -89,10 +96,7 @@ impl Work for CpuLaunch {
 
     fn run(&self, blocks: Range<u64>, frame: &mut Vec<Line>) -> ControlFlow<()> {
         let program = self.program.get::<CpuProgram>();
-        let lines = program.executable.frame_bytes().div_ceil(size_of::<Line>());
-        if frame.len() < lines {
-            frame.resize(lines, Line([0; 64]));
-        }
+        Line::grow(frame, self.arguments.frame_bytes);
         // SAFETY: `new` matched the arguments to the program, `self` keeps the buffers alive, and
         // the frame has just been sized.
         let failure = match unsafe { program.executable.run(&self.arguments, blocks, frame) } {
@@ -104,7 +108,7 @@ impl Work for CpuLaunch {
         // fails is always seen. Keeping it makes the error the same on every run.
         let mut fault = self.fault.lock();
         if fault.as_ref().is_none_or(|kept| failure.block < kept.block) {
-            *fault = Some(Box::new(failure.into_fault(program.id)));
+            *fault = Some(Box::new(failure.to_fault(program.id)));
         }
         // Relaxed: the flag publishes nothing but itself.
         self.arguments.failed.store(true, Ordering::Relaxed);

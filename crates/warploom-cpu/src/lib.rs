@@ -7,6 +7,7 @@
 mod buffer;
 mod device;
 mod engine;
+mod frame;
 mod interp;
 mod jit;
 mod launch;

@@ -115,6 +115,13 @@ pub struct PrivateArray {
     pub len: usize,
 }
 
+impl PrivateArray {
+    /// The size of one thread's copy, or `usize::MAX` if it is more.
+    pub fn bytes(&self) -> usize {
+        self.len.saturating_mul(self.element.size())
+    }
+}
+
 /// A read-only array whose contents are part of the kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {

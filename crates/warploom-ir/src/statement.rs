@@ -316,6 +316,14 @@ impl Op {
         }
     }
 
+    /// Whether this statement is one that a warp's active lanes run together.
+    pub fn is_collective(&self) -> bool {
+        match self {
+            Self::Let(_, expr) => expr.is_collective(),
+            _ => matches!(self, Self::WarpBarrier),
+        }
+    }
+
     /// The ordering of this statement, if it is an atomic access.
     pub fn order(&self) -> Option<Atomicity> {
         match self {

@@ -13,11 +13,12 @@ fn problem(build: impl FnOnce(&mut Builder, Address)) -> String {
     builder.location = HERE;
     let read_only = builder.kernel.buffers.push(Buffer {
         name: "x".to_owned(),
-        element: Type::U8,
+        element: Type::U8.into(),
         access: Access::Read,
     });
     let first = Address {
         memory: Memory::Buffer(read_only),
+        ty: Type::U8,
         index: Operand::constant(0_u64),
     };
     builder.compute(Expr::Load(first, None));
@@ -62,7 +63,8 @@ fn names_end_with_their_block() {
 fn an_access_keeps_to_its_buffers_declaration() {
     let store = problem(|b, first| b.push(Op::Store(first, Operand::constant(1_u8), None)));
     assert_eq!(store, "a read-only buffer is written");
-    let atomic = problem(|b, first| _ = b.compute(Expr::Load(first, Some(MemoryOrder::Relaxed))));
+    let atomic =
+        problem(|b, first| _ = b.compute(Expr::Load(first, Some(MemoryOrder::Relaxed.into()))));
     assert_eq!(atomic, "there is no atomic u8");
 }
 
@@ -71,7 +73,7 @@ fn a_check_gives_the_values_that_its_message_shows() {
     let too_few = problem(|b, _| {
         let site = b.kernel.fault_sites.push(FaultSite {
             location: HERE,
-            message: vec![Piece::Value(Type::U8)],
+            message: Message(vec![Piece::Value(Type::U8)]),
         });
         b.push(Op::Check {
             holds: Operand::constant(true),
@@ -79,7 +81,7 @@ fn a_check_gives_the_values_that_its_message_shows() {
             values: vec![],
         });
     });
-    assert_eq!(too_few, "a check has the wrong number of values");
+    assert_eq!(too_few, "a message has the wrong number of values");
 }
 
 #[test]

@@ -3,9 +3,14 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 
-use warploom_ir::{MemoryOrder, Type};
+use warploom_ir::{Atomicity, MemoryOrder, Type};
 
-use crate::engine::Span;
+/// The memory of an array.
+#[derive(Clone, Copy)]
+pub(super) struct Array {
+    pub start: *mut u8,
+    pub bytes: usize,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Element {
@@ -33,8 +38,8 @@ macro_rules! with_cell {
 }
 
 /// The strongest ordering serves for all that are not relaxed.
-fn ordering(order: Option<MemoryOrder>) -> Ordering {
-    match order {
+fn ordering(order: Option<Atomicity>) -> Ordering {
+    match order.map(|atomicity| atomicity.order) {
         None | Some(MemoryOrder::Relaxed) => Relaxed,
         Some(_) => SeqCst,
     }
@@ -44,20 +49,21 @@ fn ordering(order: Option<MemoryOrder>) -> Ordering {
 impl Element {
     /// # Safety
     ///
-    /// `span` is an array of `ty` that outlives the element.
+    /// `array` is aligned for `ty`, and outlives the element.
     ///
     /// # Panics
     ///
     /// If the index is out of range, which means that the kernel lacks a check.
     #[inline]
-    pub unsafe fn new(span: Span, ty: Type, index: usize) -> Self {
-        assert!(index < span.len, "an access is not guarded by a check");
-        let address = span.start.wrapping_add(index * ty.size());
+    pub unsafe fn new(array: Array, ty: Type, index: usize) -> Self {
+        let len = array.bytes >> ty.size().trailing_zeros();
+        assert!(index < len, "an access is not guarded by a check");
+        let address = array.start.wrapping_add(index * ty.size());
         Self { address, ty }
     }
 
     #[inline]
-    pub fn load(self, order: Option<MemoryOrder>) -> u64 {
+    pub fn load(self, order: Option<Atomicity>) -> u64 {
         match with_cell!(self, |cell: Word| cell.load(ordering(order)) as u64) {
             byte if self.ty == Type::Bool => (byte != 0).into(),
             bits => self.ty.wrap(bits),
@@ -65,7 +71,7 @@ impl Element {
     }
 
     #[inline]
-    pub fn store(self, bits: u64, order: Option<MemoryOrder>) {
+    pub fn store(self, bits: u64, order: Option<Atomicity>) {
         with_cell!(self, |cell: Word| cell.store(bits as Word, ordering(order)));
     }
 

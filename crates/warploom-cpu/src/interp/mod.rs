@@ -7,34 +7,46 @@ mod memory;
 mod warp;
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 
+use warploom_ir::analysis::accessed_arrays;
 use warploom_ir::passes::{Resumable, make_resumable};
-use warploom_ir::{Kernel, WARP};
+use warploom_ir::{Kernel, Memory, WARP};
 
-use crate::engine::{Arguments, Executable, Failure, Halt, Line, Span, initial_lanes};
+use crate::engine::{Arguments, Executable, Halt, Report, initial_lanes};
+use crate::frame::{Line, PrivateLayout};
 use warp::{Lanes, Warp};
 
-pub(crate) struct Interpreted(Resumable);
+pub(crate) struct Interpreted {
+    resumable: Resumable,
+    private: PrivateLayout,
+    /// The contents of each table in aligned words, or nothing if it is unused.
+    tables: Vec<Vec<AtomicU64>>,
+}
 
 impl Interpreted {
     pub fn new(kernel: &Kernel) -> Self {
-        Self(make_resumable(kernel))
-    }
-
-    /// Lays the shared arrays out in `frame`, as [`Kernel::shared_bytes`] counts them.
-    fn shared_arrays(&self, frame: &mut [Line]) -> Vec<Span> {
-        let mut next = frame.as_mut_ptr().cast::<u8>();
-        let place = |array: &warploom_ir::SharedArray| {
-            let (start, len) = (next, array.len);
-            next = next.wrapping_add((len * array.element.size()).next_multiple_of(8));
-            Span { start, len }
+        let (resumable, used) = (make_resumable(kernel), accessed_arrays(&kernel.body));
+        let word = |bytes: &[u8]| {
+            let mut word = [0; 8];
+            word[..bytes.len()].copy_from_slice(bytes);
+            AtomicU64::new(u64::from_ne_bytes(word))
         };
-        self.0.kernel.shared.items().iter().map(place).collect()
+        let tables = kernel.tables.iter().map(|(handle, table)| {
+            let is_used = used.contains(&Memory::Table(handle));
+            let bytes = if is_used { &table.bytes[..] } else { &[] };
+            bytes.chunks(8).map(word).collect()
+        });
+        Self {
+            private: PrivateLayout::new(&resumable),
+            tables: tables.collect(),
+            resumable,
+        }
     }
 
     /// Runs each segment for every warp before the next, which is all that a barrier asks.
     fn run_block(&self, warp: &mut Warp<'_>, saved: &mut [Vec<Lanes>]) -> Result<(), Halt> {
-        let block_size = self.0.kernel.block_size;
+        let block_size = self.resumable.kernel.block_size;
         let mut live: Vec<_> = (0..saved.len())
             .map(|rank| initial_lanes(block_size, rank))
             .collect();
@@ -43,14 +55,15 @@ impl Interpreted {
             for (rank, (live, saved)) in live.iter_mut().zip(&mut *saved).enumerate() {
                 warp.rank = rank;
                 std::mem::swap(&mut warp.locals, saved);
-                warp.block(&self.0.segments[segment].body, std::mem::take(live))?;
+                warp.block(&self.resumable.segments[segment].body, std::mem::take(live))?;
                 std::mem::swap(&mut warp.locals, saved);
                 for (wanted, lanes) in std::mem::take(&mut warp.suspended) {
                     let agreed = *next.get_or_insert(wanted);
                     if agreed != wanted {
-                        let site = Failure::SPLIT_BARRIER;
-                        let segments = [wanted as u64, agreed as u64];
-                        return Err(Halt::Failed(warp.failure(site, lanes, segments)));
+                        let barriers = [wanted, agreed].map(|segment| segment as u64 - 1);
+                        let lane = lanes.trailing_zeros() as usize;
+                        let report = warp.report(Report::SPLIT_BARRIER, lane, barriers);
+                        return Err(Halt::Failed(Box::new(report)));
                     }
                     *live |= lanes;
                 }
@@ -62,7 +75,7 @@ impl Interpreted {
 
 impl Executable for Interpreted {
     fn frame_bytes(&self) -> usize {
-        self.0.kernel.shared_bytes()
+        self.private.bytes
     }
 
     unsafe fn run(
@@ -71,30 +84,13 @@ impl Executable for Interpreted {
         mut blocks: Range<u64>,
         frame: &mut [Line],
     ) -> Result<(), Halt> {
-        let kernel = &self.0.kernel;
-        // SAFETY: the caller vouches for the buffers and for the size of the frame, which is
-        // borrowed for as long as the warp lives.
-        let mut warp = unsafe { Warp::new(kernel, arguments, self.shared_arrays(frame)) };
+        let kernel = &self.resumable.kernel;
+        // SAFETY: the caller vouches for the buffers and for the size of the frame.
+        let mut warp = unsafe { Warp::new(self, arguments, frame) };
         let mut locals = vec![vec![[0; WARP]; kernel.locals.len()]; kernel.warps()];
         blocks.try_for_each(|block| {
             warp.block_rank = block;
             self.run_block(&mut warp, &mut locals)
         })
-    }
-}
-
-impl Warp<'_> {
-    /// The failure of the first of `lanes`.
-    fn failure(&self, site: u64, lanes: u32, values: impl IntoIterator<Item = u64>) -> Failure {
-        let mut failure = Failure {
-            site,
-            block: self.block_rank,
-            thread: (self.rank * WARP) as u64 + u64::from(lanes.trailing_zeros()),
-            ..Failure::default()
-        };
-        for (slot, value) in failure.values.iter_mut().zip(values) {
-            *slot = value;
-        }
-        failure
     }
 }

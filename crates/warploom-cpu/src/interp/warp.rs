@@ -1,12 +1,14 @@
 //! Runs statements for one warp.
 
 use std::array::from_fn;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{Ordering, fence};
 
 use warploom_ir::{Address, Block, Expr, Input, Kernel, Memory, Op, Operand, WARP, eval};
 
-use super::memory::Element;
-use crate::engine::{Arguments, Halt, Span};
+use super::Interpreted;
+use super::memory::{Array, Element};
+use crate::engine::{Arguments, Halt, Report};
+use crate::frame::{Extent, Line};
 
 /// A scalar in each lane. Inactive lanes hold anything.
 pub(super) type Lanes = [u64; WARP];
@@ -15,9 +17,10 @@ pub(super) type Lanes = [u64; WARP];
 type Mask = u32;
 
 pub(super) struct Warp<'a> {
+    program: &'a Interpreted,
     kernel: &'a Kernel,
     arguments: &'a Arguments,
-    shared: Vec<Span>,
+    frame: *mut u8,
     pub block_rank: u64,
     pub rank: usize,
     values: Vec<Lanes>,
@@ -43,12 +46,18 @@ fn truths(condition: &Lanes) -> Mask {
 impl<'a> Warp<'a> {
     /// # Safety
     ///
-    /// The spans of `arguments` and `shared` are the kernel's arrays, and outlive the warp.
-    pub unsafe fn new(kernel: &'a Kernel, arguments: &'a Arguments, shared: Vec<Span>) -> Self {
+    /// `arguments` are the program's, its buffers are live, and `frame` has the size that it gives.
+    pub unsafe fn new(
+        program: &'a Interpreted,
+        arguments: &'a Arguments,
+        frame: &'a mut [Line],
+    ) -> Self {
+        let kernel = &program.resumable.kernel;
         Self {
+            program,
             kernel,
             arguments,
-            shared,
+            frame: frame.as_mut_ptr().cast(),
             block_rank: 0,
             rank: 0,
             values: vec![[0; WARP]; kernel.values.len()],
@@ -90,11 +99,19 @@ impl<'a> Warp<'a> {
             } => {
                 let failing = active & !truths(&self.operand(holds));
                 if let Some(lane) = lanes(failing).next() {
-                    let values = values.iter().map(|&value| self.operand(value)[lane]);
-                    let failure = self.failure(site.index() as u64, failing, values);
-                    return Err(Halt::Failed(failure));
+                    let report = self.report(site.index() as u64, lane, self.in_lane(values, lane));
+                    return Err(Halt::Failed(Box::new(report)));
                 }
             }
+            Op::Print { site, ref values } => {
+                for lane in lanes(active) {
+                    self.report(site.index() as u64, lane, self.in_lane(values, lane))
+                        .print(&self.kernel.print_sites);
+                }
+            }
+            Op::Fence(_) => fence(Ordering::SeqCst),
+            // The active lanes are in step already.
+            Op::WarpBarrier => {}
             Op::If(condition, ref then, ref otherwise) => {
                 let taken = truths(&self.operand(condition));
                 let after_then = self.block(then, active & taken)?;
@@ -130,6 +147,14 @@ impl<'a> Warp<'a> {
             active = self.block(body, active)?;
         }
         Ok(())
+    }
+
+    pub fn report(&self, site: u64, lane: usize, values: impl IntoIterator<Item = u64>) -> Report {
+        Report::new(site, self.block_rank, self.rank * WARP + lane, values)
+    }
+
+    fn in_lane(&self, operands: &[Operand], lane: usize) -> impl Iterator<Item = u64> {
+        operands.iter().map(move |&a| self.operand(a)[lane])
     }
 
     #[inline]
@@ -188,6 +213,7 @@ impl<'a> Warp<'a> {
                     })
                 })
             }
+            Expr::Ballot(holds) => [(active & truths(&get(holds))).into(); WARP],
             Expr::Shuffle { value, lane } => {
                 let (value, source) = (get(value), get(lane));
                 let is_active = |lane: u64| lane < WARP as u64 && active >> lane & 1 == 1;
@@ -210,20 +236,37 @@ impl<'a> Warp<'a> {
         active: Mask,
         access: impl Fn(Element, usize) -> u64,
     ) -> Lanes {
-        let span = match address.memory {
-            Memory::Buffer(buffer) => self.arguments.buffers[buffer.index()],
-            Memory::Shared(array) => self.shared[array.index()],
-        };
-        let (ty, index) = (
-            self.kernel.element_of(address.memory),
-            self.operand(address.index),
-        );
+        let (array, mut index) = (self.array(address.memory), self.operand(address.index));
+        if let Memory::Private(_) = address.memory {
+            index = from_fn(|lane| index[lane].saturating_mul(WARP as u64) | lane as u64);
+        }
         let mut results = [0; WARP];
         for lane in lanes(active) {
-            // SAFETY: `new` was promised that this span is live and holds elements of this type.
-            let element = unsafe { Element::new(span, ty, index[lane] as usize) };
+            // SAFETY: `new` was promised live arrays, and each is aligned for all that it holds.
+            let element = unsafe { Element::new(array, address.ty, index[lane] as usize) };
             results[lane] = access(element, lane);
         }
         results
+    }
+
+    fn array(&self, memory: Memory) -> Array {
+        let in_frame = |Extent { offset, bytes }| (self.frame.wrapping_add(offset), bytes);
+        let (start, bytes) = match memory {
+            Memory::Buffer(buffer) => {
+                let span = self.arguments.buffers[buffer.index()];
+                (span.start, span.len * self.kernel.element_of(memory).size())
+            }
+            Memory::Shared(array) => in_frame(self.arguments.shared[array.index()]),
+            Memory::Private(array) => {
+                let private = &self.program.private;
+                let (first, bytes) = in_frame(private.arrays[&array]);
+                (first.wrapping_add(self.rank * private.stride), bytes)
+            }
+            Memory::Table(table) => {
+                let words = self.program.tables[table.index()].as_slice();
+                (words.as_ptr().cast_mut().cast(), size_of_val(words))
+            }
+        };
+        Array { start, bytes }
     }
 }

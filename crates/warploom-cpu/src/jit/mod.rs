@@ -8,9 +8,10 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use warploom_hal::Result;
-use warploom_ir::Kernel;
+use warploom_ir::{Arena, Kernel, PrintSite};
 
-use crate::engine::{Arguments, Executable, Failure, Halt, Line, Span};
+use crate::engine::{Arguments, Executable, Halt, Report, Span};
+use crate::frame::{Extent, Line};
 use llvm::Code;
 pub(crate) use llvm::Llvm;
 
@@ -18,8 +19,10 @@ pub(crate) use llvm::Llvm;
 type Entry = unsafe extern "C" fn(
     params: *const u64,
     buffers: *const Span,
+    shared: *const Extent,
     frame: *mut Line,
-    failure: *mut Failure,
+    report: *mut Report,
+    print_sites: *const Arena<PrintSite>,
     failed: *const AtomicBool,
     block_count: u64,
     first_block: u64,
@@ -30,7 +33,7 @@ type Entry = unsafe extern "C" fn(
 #[repr(u32)]
 enum Outcome {
     Finished,
-    /// The `Failure` has been filled in.
+    /// The `Report` has been filled in.
     Failed,
     Released,
 }
@@ -43,6 +46,7 @@ pub fn source(kernel: &Kernel) -> String {
 pub(crate) struct Compiled {
     code: Code,
     frame_bytes: usize,
+    print_sites: Arena<PrintSite>,
 }
 
 impl Compiled {
@@ -52,6 +56,7 @@ impl Compiled {
         Ok(Self {
             code: llvm.compile(&module.text, &symbol)?,
             frame_bytes: module.frame_bytes,
+            print_sites: kernel.print_sites.clone(),
         })
     }
 }
@@ -67,15 +72,17 @@ impl Executable for Compiled {
         blocks: Range<u64>,
         frame: &mut [Line],
     ) -> std::result::Result<(), Halt> {
-        let mut failure = Failure::default();
+        let mut report = Report::default();
         // SAFETY: the code is a function of type `Entry` and lives as long as `self`. It touches
-        // `frame_bytes` of the frame and the buffers' elements, for which the caller vouches.
+        // only the frame and the buffers' elements, for which the caller vouches.
         let outcome = unsafe {
             std::mem::transmute::<*const (), Entry>(self.code.address())(
                 arguments.params.as_ptr(),
                 arguments.buffers.as_ptr(),
+                arguments.shared.as_ptr(),
                 frame.as_mut_ptr(),
-                &raw mut failure,
+                &raw mut report,
+                &raw const self.print_sites,
                 &raw const arguments.failed,
                 arguments.block_count,
                 blocks.start,
@@ -84,7 +91,7 @@ impl Executable for Compiled {
         };
         match outcome {
             Outcome::Finished => Ok(()),
-            Outcome::Failed => Err(Halt::Failed(failure)),
+            Outcome::Failed => Err(Halt::Failed(Box::new(report))),
             Outcome::Released => Err(Halt::Released),
         }
     }

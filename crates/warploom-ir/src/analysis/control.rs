@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Handle, Kernel, Local, Op, Operand, Stmt};
+use rustc_hash::FxHashSet;
+
+use crate::{Handle, Kernel, Local, Memory, Op, Operand, Stmt};
 
 /// Calls `f` on each statement of `block`, at any depth, in source order.
 pub fn walk<'a>(block: &'a [Stmt], mut f: impl FnMut(&'a Op)) {
@@ -58,6 +60,15 @@ pub fn assigned_locals(block: &[Stmt]) -> BTreeSet<Handle<Local>> {
         }
     });
     assigned
+}
+
+/// The arrays that `block` accesses, at any depth.
+pub fn accessed_arrays(block: &[Stmt]) -> FxHashSet<Memory> {
+    let mut accessed = FxHashSet::default();
+    walk(block, |op| {
+        accessed.extend(op.address().map(|at| at.memory))
+    });
+    accessed
 }
 
 /// How many times the kernel uses each value, by the value's index.

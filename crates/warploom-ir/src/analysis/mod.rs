@@ -3,5 +3,7 @@
 mod control;
 mod shapes;
 
-pub use control::{assigned_locals, contains, escapes, falls_through, use_counts, walk};
+pub use control::{
+    accessed_arrays, assigned_locals, contains, escapes, falls_through, use_counts, walk,
+};
 pub use shapes::{Lockstep, Shape, Shapes};

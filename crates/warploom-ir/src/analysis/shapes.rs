@@ -183,6 +183,9 @@ impl<'k> Analysis<'k> {
         match *expr {
             Expr::Read(local) => return self.shapes.local(local),
             Expr::Ballot(_) => return Shape::Uniform,
+            Expr::Shuffle { value, .. } if self.shapes.operand(value) == Shape::Uniform => {
+                return Shape::Uniform;
+            }
             _ if expr.order().is_some() => return Shape::Varying,
             Expr::Load(address, _) if matches!(address.memory, Memory::Private(_)) => {
                 return Shape::Varying;

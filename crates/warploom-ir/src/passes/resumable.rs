@@ -11,7 +11,7 @@ use std::{mem, ptr};
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{contains, falls_through};
+use crate::analysis::{contains, falls_through, walk};
 use crate::{
     Block, Builder, Expr, Handle, Kernel, Label, Local, Location, Op, Operand, Stmt, Value,
 };
@@ -24,7 +24,8 @@ const MAX_RECOMPUTED_DEPTH: u32 = 4;
 pub struct Resumable {
     /// The tables that the segments point into. Its body is empty.
     pub kernel: Kernel,
-    /// Threads start in the first segment, and return when they reach the end of any.
+    /// Threads start in the first segment, and return when they reach the end of any. Segment
+    /// `n + 1` follows the barrier at position `n` in [`Kernel::barriers`].
     pub segments: Vec<Segment>,
     /// The locals that keep their values between segments. They have no declaration.
     pub saved: BTreeSet<Handle<Local>>,
@@ -33,8 +34,6 @@ pub struct Resumable {
 /// The code between one cut and the next.
 #[derive(Clone, Debug)]
 pub struct Segment {
-    /// The source of the barrier that this segment follows.
-    pub location: Location,
     /// The code.
     pub body: Block,
 }
@@ -57,6 +56,8 @@ pub fn make_resumable(source: &Kernel) -> Resumable {
         }
     }
 
+    let mut cuts = Vec::new();
+    walk(&source.body, |op| cuts.extend(is_cut(op).then_some(op)));
     let mut cutter = Cutter {
         builder: Builder {
             kernel,
@@ -65,14 +66,14 @@ pub fn make_resumable(source: &Kernel) -> Resumable {
         saved: &saved,
         homes,
         recomputable: survey.recomputable,
-        cuts: Vec::new(),
+        cuts: &cuts,
         prologue: Block::new(),
         values: FxHashMap::default(),
         locals: FxHashMap::default(),
         labels: FxHashMap::default(),
     };
     let mut segments = vec![cutter.segment(&source.body, None)];
-    while let Some(&cut) = cutter.cuts.get(segments.len() - 1) {
+    for cut in &cuts {
         segments.push(cutter.segment(&source.body, Some(cut)));
     }
     Resumable {
@@ -152,8 +153,8 @@ struct Cutter<'a> {
     /// The saved local that carries each value across cuts.
     homes: FxHashMap<Handle<Value>, Handle<Local>>,
     recomputable: FxHashMap<Handle<Value>, (Expr, u32)>,
-    /// The cuts met so far. Segment `n + 1` follows cut `n`.
-    cuts: Vec<&'a Stmt>,
+    /// Segment `n + 1` follows cut `n`.
+    cuts: &'a [&'a Op],
     /// Restores the values that the current segment needs from earlier ones.
     prologue: Block,
     values: FxHashMap<Handle<Value>, Operand>,
@@ -162,7 +163,7 @@ struct Cutter<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    fn segment(&mut self, source: &'a Block, cut: Option<&'a Stmt>) -> Segment {
+    fn segment(&mut self, source: &'a Block, cut: Option<&Op>) -> Segment {
         self.values.clear();
         let code = self.nested(|this| match cut {
             Some(cut) => this.copy_after(source, cut),
@@ -170,8 +171,7 @@ impl<'a> Cutter<'a> {
         });
         let mut body = mem::take(&mut self.prologue);
         body.extend(code);
-        let location = cut.map(|cut| cut.location).unwrap_or_default();
-        Segment { location, body }
+        Segment { body }
     }
 
     fn nested(&mut self, build: impl FnOnce(&mut Self)) -> Block {
@@ -189,8 +189,8 @@ impl<'a> Cutter<'a> {
     }
 
     /// Copies what `block` runs after `cut`, if it holds the cut.
-    fn copy_after(&mut self, block: &'a Block, cut: &'a Stmt) {
-        let holds_cut = |stmt: &Stmt| stmt.op.contains(&|op| ptr::eq(op, &cut.op));
+    fn copy_after(&mut self, block: &'a Block, cut: &Op) {
+        let holds_cut = |stmt: &Stmt| stmt.op.contains(&|op| ptr::eq(op, cut));
         let Some(position) = block.iter().position(holds_cut) else {
             return;
         };
@@ -245,9 +245,8 @@ impl<'a> Cutter<'a> {
             Op::Loop(ref body) => Op::Loop(self.nested(|this| this.copy(body))),
             Op::Break(label) => Op::Break(self.labels[&label]),
             ref op if is_cut(op) => {
-                let known = self.cuts.iter().position(|&cut| ptr::eq(cut, stmt));
-                self.cuts.extend(known.is_none().then_some(stmt));
-                Op::Suspend(known.map_or(self.cuts.len(), |position| position + 1))
+                let position = self.cuts.iter().position(|&cut| ptr::eq(cut, op));
+                Op::Suspend(position.expect("every cut is listed") + 1)
             }
             ref op => {
                 let mut copy = op.clone();

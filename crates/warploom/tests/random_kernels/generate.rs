@@ -30,7 +30,7 @@ pub fn case(seed: u64) -> Case {
     let block_size = rng.choice([1, 7, 32, 32, 45, 64, 64, 96]).unwrap();
     let mut b = Builder::new("random", block_size);
     let mut buffer = |access| {
-        let (name, element) = ("buffer".to_owned(), Type::U64);
+        let (name, element) = ("buffer".to_owned(), Type::U64.into());
         Memory::Buffer(b.kernel.buffers.push(Buffer {
             name,
             element,
@@ -38,8 +38,11 @@ pub fn case(seed: u64) -> Case {
         }))
     };
     let [table, out, tally] = [Access::Read, Access::ReadWrite, Access::ReadWrite].map(&mut buffer);
-    let (element, len) = (Type::U64, block_size as usize);
-    let shared = Memory::Shared(b.kernel.shared.push(SharedArray { element, len }));
+    let (element, len) = (Type::U64.into(), block_size as usize);
+    let shared = Memory::Shared(b.kernel.shared.push(SharedArray {
+        element,
+        len: warploom_ir::SharedLen::Fixed(len),
+    }));
     let (name, ty) = ("param".to_owned(), Type::U64);
     let param = Input::Param(b.kernel.params.push(Param { name, ty }));
     let first = b.binary(Mul, Input::BlockRank.into(), word(block_size.into()));
@@ -92,7 +95,11 @@ fn word(value: u64) -> Operand {
 }
 
 fn at(memory: Memory, index: Operand) -> Address {
-    Address { memory, index }
+    Address {
+        memory,
+        ty: Type::U64,
+        index,
+    }
 }
 
 #[derive(Clone)]
@@ -167,7 +174,7 @@ impl Generator {
     }
 
     fn check(&mut self, holds: Operand) {
-        let (location, message) = Default::default();
+        let (location, message) = (Default::default(), warploom_ir::Message(Vec::new()));
         let site = self
             .b
             .kernel
@@ -294,7 +301,7 @@ impl Generator {
             13 | 14 if self.scope.together => self.exchange(),
             15 => {
                 let (address, value) = (at(self.arrays[2], word(self.rng.u64(..4))), self.rank);
-                let (op, order) = (AtomicOp::Add, MemoryOrder::Relaxed);
+                let (op, order) = (AtomicOp::Add, MemoryOrder::Relaxed.into());
                 self.b.compute(Expr::Atomic {
                     op,
                     address,

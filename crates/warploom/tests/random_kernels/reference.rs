@@ -117,11 +117,11 @@ impl Machine<'_> {
         }
     }
 
-    fn element(&mut self, t: usize, Address { memory, index }: Address) -> &mut u64 {
+    fn element(&mut self, t: usize, Address { memory, index, .. }: Address) -> &mut u64 {
         let index = self.get(t, index).bits() as usize;
         match memory {
             Memory::Buffer(buffer) => &mut self.buffers[buffer.index()][index],
-            Memory::Shared(_) => &mut self.shared[index],
+            _ => &mut self.shared[index],
         }
     }
 

@@ -1,10 +1,11 @@
 //! Pure expressions, the same on scalars and on vectors.
 
 use warploom_ir::analysis::Shape;
-use warploom_ir::{BinaryOp, CompareOp, Expr, Operand, Type, UnaryOp};
+use warploom_ir::{BinaryOp, CompareOp, Expr, Library, Operand, Type, UnaryOp};
 
 use super::Emitter;
 use super::text::Reg;
+use crate::jit::symbols;
 
 impl Emitter<'_> {
     /// A pure expression whose result has `shape`. If that is strided, the expression is linear,
@@ -66,11 +67,13 @@ impl Emitter<'_> {
             UnaryOp::Ceil => self.intrinsic("ceil", a, &[]),
             UnaryOp::Trunc => self.intrinsic("trunc", a, &[]),
             UnaryOp::Round => self.intrinsic("round", a, &[]),
-            UnaryOp::Exp => self.overloaded("warploom.exp", a, &[]),
-            UnaryOp::Ln => self.overloaded("warploom.ln", a, &[]),
-            UnaryOp::Sin => self.overloaded("warploom.sin", a, &[]),
-            UnaryOp::Cos => self.overloaded("warploom.cos", a, &[]),
-            UnaryOp::Tanh => self.overloaded("warploom.tanh", a, &[]),
+            UnaryOp::RoundTiesEven => self.intrinsic("roundeven", a, &[]),
+            UnaryOp::Library(Library::Rsqrt) => {
+                let one = Reg::int(a.ty.of(Type::U8), 1);
+                let (one, root) = (self.cast(&one, a.ty.scalar), self.unary(UnaryOp::Sqrt, a));
+                self.binary(BinaryOp::Div, &one, &root)
+            }
+            UnaryOp::Library(function) => self.overloaded(&symbols::library(function), a, &[]),
         }
     }
 
@@ -88,7 +91,9 @@ impl Emitter<'_> {
             BinaryOp::Min => return self.intrinsic(pick(["minnum", "smin", "umin"]), a, &[b]),
             BinaryOp::Max => return self.intrinsic(pick(["maxnum", "smax", "umax"]), a, &[b]),
             BinaryOp::CopySign => return self.intrinsic("copysign", a, &[b]),
-            BinaryOp::Pow => return self.overloaded("warploom.pow", a, &[b]),
+            BinaryOp::Pow | BinaryOp::Atan2 | BinaryOp::Hypot => {
+                return self.overloaded(&symbols::library(op), a, &[b]);
+            }
             BinaryOp::Shl | BinaryOp::Shr => {
                 let widest = Reg::int(b.ty, i64::from(b.ty.scalar.bits()) - 1);
                 let amount = self.text.op("and", b, &widest);
@@ -118,6 +123,8 @@ impl Emitter<'_> {
     pub(super) fn cast(&mut self, a: &Reg, to: Type) -> Reg {
         let (from, ty) = (a.ty.scalar, a.ty.of(to));
         let opcode = match (from.is_float(), to.is_float()) {
+            _ if from.is_half() => return self.widen_half(a),
+            _ if to.is_half() => return self.narrow_to_half(a, to),
             (true, false) => {
                 let sign = if to.is_signed() { 's' } else { 'u' };
                 let function = format!("llvm.fpto{sign}i.sat.{}.{}", ty.suffix(), a.ty.suffix());

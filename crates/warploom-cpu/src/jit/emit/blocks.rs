@@ -9,13 +9,13 @@ use warploom_ir::{Block, Handle, Local, Op, Type, WARP};
 use super::lanes::{Active, BITS};
 use super::text::{Odds, Ptr, Reg, Ty, Variable};
 use super::{Emitter, register_type, signature};
-use crate::engine::{Failure, Line, initial_lanes};
+use crate::engine::{Report, initial_lanes};
+use crate::frame::{Line, PrivateLayout, reserve};
 use crate::jit::Outcome;
 
-/// Where things are in a block's frame. Nothing of a suspended block is anywhere else.
+/// Where things are in a block's frame, up to its shared arrays.
 pub(super) struct FrameLayout {
-    /// The offset of each shared array.
-    pub shared: Vec<usize>,
+    pub private: PrivateLayout,
     /// The offset of the first warp's record. A record starts with the mask of its live lanes.
     pub records: usize,
     record_bytes: usize,
@@ -26,22 +26,16 @@ pub(super) struct FrameLayout {
 
 impl FrameLayout {
     pub fn new(resumable: &Resumable, shapes: &Shapes) -> Self {
-        fn reserve(end: &mut usize, bytes: usize) -> usize {
-            let start = end.next_multiple_of(bytes.clamp(1, size_of::<Line>()).next_power_of_two());
-            *end = start + bytes;
-            start
-        }
-        let (kernel, mut record_end, mut bytes) = (&resumable.kernel, BITS.bytes(), 0);
+        let (kernel, private) = (&resumable.kernel, PrivateLayout::new(resumable));
+        let (mut record_end, mut bytes) = (BITS.bytes(), private.bytes);
         let saved = resumable.saved.iter().map(|&local| {
             let ty = register_type(kernel.locals[local].ty, shapes.local(local));
             (local, (reserve(&mut record_end, ty.bytes()), ty))
         });
         let saved = saved.collect();
         let record_bytes = record_end.next_multiple_of(size_of::<Line>());
-        let arrays = kernel.shared.items().iter();
-        let shared = arrays.map(|array| reserve(&mut bytes, array.len * array.element.size()));
         Self {
-            shared: shared.collect(),
+            private,
             records: reserve(&mut bytes, record_bytes * kernel.warps()),
             record_bytes,
             saved,
@@ -61,11 +55,11 @@ pub(super) struct Barrier {
 
 impl Emitter<'_> {
     /// The whole body of the function.
-    pub(super) fn run_blocks(&mut self, resumable: &Resumable, frame: &FrameLayout) {
+    pub(super) fn run_blocks(&mut self, resumable: &Resumable) {
         let (first, end) = signature::batch();
         self.count(&first, &end, |this, block_rank| {
             this.block_rank = block_rank;
-            this.run_block(resumable, frame);
+            this.run_block(resumable);
         });
         self.finish_batch(Outcome::Finished);
     }
@@ -82,7 +76,7 @@ impl Emitter<'_> {
         self.text.jump_if(&more, Odds::Unknown, head);
     }
 
-    fn run_block(&mut self, resumable: &Resumable, frame: &FrameLayout) {
+    fn run_block(&mut self, resumable: &Resumable) {
         let has_partial_warp = !(self.kernel.block_size as usize).is_multiple_of(WARP);
         let [entry, resumed @ ..] = &resumable.segments[..] else {
             unreachable!("a kernel has a first segment");
@@ -92,7 +86,7 @@ impl Emitter<'_> {
             next_segment: self.text.variable(&none),
             waiting: self.text.variable(&none),
         });
-        self.run_segment(&entry.body, frame, has_partial_warp, Self::initial_lanes);
+        self.run_segment(&entry.body, has_partial_warp, Self::initial_lanes);
         let Some(barrier) = self.barrier.clone() else {
             return;
         };
@@ -110,7 +104,7 @@ impl Emitter<'_> {
             let is_next = self.text.test("icmp eq", &next, &Reg::int(BITS, index));
             let another = self.text.target();
             self.text.proceed_if(&is_next, Odds::Unknown, another);
-            self.run_segment(&segment.body, frame, may_be_partial, |this, record| {
+            self.run_segment(&segment.body, may_be_partial, |this, record| {
                 this.text.load(BITS, record)
             });
             self.text.jump(dispatch);
@@ -140,7 +134,6 @@ impl Emitter<'_> {
     fn run_segment(
         &mut self,
         body: &Block,
-        frame: &FrameLayout,
         may_be_partial: bool,
         live_lanes: impl FnOnce(&mut Self, &Ptr) -> Reg,
     ) {
@@ -148,14 +141,14 @@ impl Emitter<'_> {
         self.count(&Reg::constant(0_u64), &warps, |this, warp| {
             let offset = this
                 .text
-                .op("mul", &warp, &Reg::constant(frame.record_bytes));
+                .op("mul", &warp, &Reg::constant(this.frame.record_bytes));
             let record = this.text.offset(&signature::records(), Type::U8, &offset);
             this.warp = warp;
             let (live, done) = (live_lanes(this, &record), this.text.target());
             let any_live = this.text.test("icmp ne", &live, &Reg::zero(BITS));
             this.text.proceed_if(&any_live, Odds::Likely, done);
 
-            let homes = this.restore(body, frame, &record);
+            let homes = this.restore(body, &record);
             this.run_warp(body, &live, may_be_partial);
             if let Some(barrier) = this.barrier.clone() {
                 let waiting = this.text.get(&barrier.waiting);
@@ -173,15 +166,14 @@ impl Emitter<'_> {
     }
 
     /// Loads the saved locals that a segment mentions, and returns their addresses.
-    fn restore(
-        &mut self,
-        body: &Block,
-        frame: &FrameLayout,
-        record: &Ptr,
-    ) -> BTreeMap<Handle<Local>, Ptr> {
+    fn restore(&mut self, body: &Block, record: &Ptr) -> BTreeMap<Handle<Local>, Ptr> {
         let mut mentioned = BTreeSet::new();
         walk(body, |op| mentioned.extend(op.local()));
-        let saved = frame.saved.iter().filter(|(l, _)| mentioned.contains(l));
+        let saved = self
+            .frame
+            .saved
+            .iter()
+            .filter(|(l, _)| mentioned.contains(l));
         let load = |(&local, &(offset, ty)): (_, &(usize, Ty))| {
             let home = self.text.offset(record, Type::U8, &Reg::constant(offset));
             let value = self.text.load(ty, &home);
@@ -225,7 +217,9 @@ impl Emitter<'_> {
         let agrees = self.text.op("or", &is_first, &is_same);
         self.text.jump_if(&agrees, Odds::Likely, agreed);
         let lane = self.first_active();
-        self.fail(Failure::SPLIT_BARRIER, &lane, &[wanted.clone(), earlier]);
+        let one = Reg::int(BITS, 1);
+        let barriers = [&wanted, &earlier].map(|segment| self.text.op("sub", segment, &one));
+        self.fail(Report::SPLIT_BARRIER, &lane, &barriers);
 
         self.text.begin(agreed);
         self.text.set(&barrier.next_segment, &wanted);

@@ -1,17 +1,41 @@
-//! Loads, stores and atomics.
+//! Loads and stores.
 
 use warploom_ir::analysis::Shape;
-use warploom_ir::{Address, AtomicOp, CompareOp, Expr, Memory, MemoryOrder, Operand, Type, WARP};
+use warploom_ir::{Address, Input, Memory, Operand, Type, WARP};
 
-use super::arithmetic::by_kind;
 use super::text::{Ptr, Reg, Ty};
 use super::{Emitter, signature};
 
 impl Emitter<'_> {
+    /// How the lanes' elements lie in memory.
+    pub(super) fn spread(&self, address: Address) -> Shape {
+        match (address.memory, self.shape(address.index)) {
+            (Memory::Private(_), Shape::Uniform) => self.in_this_mode(Shape::Strided(1)),
+            (Memory::Private(_), _) => Shape::Varying,
+            (_, shape) => shape,
+        }
+    }
+
     /// The address of a uniform element, or of lane 0's if the lanes' are consecutive.
-    fn address(&mut self, Address { memory, index }: Address) -> Ptr {
-        let (index, element) = (self.scalar(index), self.kernel.element_of(memory));
-        self.text.offset(&signature::base(memory), element, &index)
+    pub(super) fn address(&mut self, address: Address) -> Ptr {
+        let (base, index) = self.locate(address, Shape::Uniform);
+        self.text.offset(&base, address.ty, &index)
+    }
+
+    /// The start of an array, and the position in it of the element, held as `shape`.
+    fn locate(&mut self, Address { memory, index, .. }: Address, shape: Shape) -> (Ptr, Reg) {
+        let (base, index) = (signature::base(memory), self.held_as(shape, index));
+        let Memory::Private(_) = memory else {
+            return (base, index);
+        };
+        let stride = Reg::constant(self.frame.private.stride);
+        let earlier_warps = self.text.op("mul", &self.warp, &stride);
+        let base = self.text.offset(&base, Type::U8, &earlier_warps);
+        let row = self
+            .text
+            .op("mul", &index, &Reg::int(index.ty, WARP as i64));
+        let lane = self.held_as(shape, Input::Lane.into());
+        (base, self.text.op("add", &row, &lane))
     }
 
     /// Each lane's address, with its type.
@@ -22,20 +46,20 @@ impl Emitter<'_> {
 
     /// How a masked intrinsic reaches the lanes' elements: the end of its name, and its operand.
     fn vector_address(&mut self, address: Address, names: [&str; 2]) -> (String, String) {
-        let element = self.kernel.element_of(address.memory);
+        let element = address.ty;
         let (suffix, [consecutive, apart]) = (Ty::vector(element).stored().suffix(), names);
-        if self.shape(address.index) == Shape::Strided(1) {
+        if self.spread(address) == Shape::Strided(1) {
             let name = format!("llvm.masked.{consecutive}.{suffix}.p0");
             return (name, self.address(address).to_string());
         }
-        let (base, index) = (signature::base(address.memory), self.vector(address.index));
+        let (base, index) = self.locate(address, Shape::Varying);
         let name = format!("llvm.masked.{apart}.{suffix}.v{WARP}p0");
         (name, self.addresses(&base, element, &index))
     }
 
     pub(super) fn load(&mut self, address: Address) -> Reg {
-        let element = self.kernel.element_of(address.memory);
-        let shape = self.shape(address.index);
+        let element = address.ty;
+        let shape = self.spread(address);
         let mut stored = if shape == Shape::Uniform {
             let address = self.address(address);
             self.text.load_stored(Ty::scalar(element), &address)
@@ -59,7 +83,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store(&mut self, address: Address, value: Operand) {
-        let shape = self.shape(address.index);
+        let shape = self.spread(address);
         if shape == Shape::Uniform {
             // If several lanes are active they race, and any may win.
             let (lanes, lane) = (self.lanes(value), self.first_active());
@@ -75,107 +99,8 @@ impl Emitter<'_> {
         let (align, value) = (alignment(value.ty.scalar), self.text.encode(&value));
         (self.text).call(None, &function, &[&value, &to, &align, &self.mask()]);
     }
-
-    /// An atomic store, in serial code.
-    pub(super) fn atomic_store(&mut self, address: Address, value: Operand, order: MemoryOrder) {
-        if matches!(address.memory, Memory::Shared(_)) {
-            return self.store(address, value);
-        }
-        let (value, address) = (self.scalar(value), self.address(address));
-        let (order, align) = (ordering(order), value.ty.bytes());
-        (self.text).line(format_args!(
-            "store atomic {value}, {address} {order}, align {align}"
-        ));
-    }
-
-    /// An atomic expression, in serial code.
-    pub(super) fn atomic(&mut self, expr: &Expr) -> Reg {
-        let address = expr.address().expect("an atomic has an address");
-        let (ty, at) = (
-            Ty::scalar(self.kernel.result_of(expr)),
-            self.address(address),
-        );
-        if matches!(address.memory, Memory::Shared(_)) {
-            return self.unshared_atomic(expr, ty, &at);
-        }
-        let align = ty.bytes();
-        let instruction = match *expr {
-            Expr::Load(_, Some(order)) => {
-                format!("load atomic {ty}, {at} {}, align {align}", ordering(order))
-            }
-            Expr::Atomic {
-                op, value, order, ..
-            } => {
-                let (op, value) = (by_kind(ty.scalar, operations(op)), self.scalar(value));
-                format!("atomicrmw {op} {at}, {value} {}", ordering(order))
-            }
-            Expr::CompareExchange {
-                expected,
-                new,
-                order,
-                ..
-            } => {
-                let (expected, new) = (self.scalar(expected), self.scalar(new));
-                let failure = match order {
-                    MemoryOrder::Release => MemoryOrder::Relaxed,
-                    MemoryOrder::AcqRel => MemoryOrder::Acquire,
-                    other => other,
-                };
-                let orders = format!("{} {}", ordering(order), ordering(failure));
-                let exchange = format!("cmpxchg {at}, {expected}, {new} {orders}");
-                format!(
-                    "extractvalue {{ {ty}, i1 }} {}, 0",
-                    self.text.named(exchange)
-                )
-            }
-            _ => unreachable!("{expr:?} is not atomic"),
-        };
-        self.text.reg(ty, instruction)
-    }
-
-    /// One OS thread runs a whole block, so an atomic in shared memory needs no lock.
-    fn unshared_atomic(&mut self, expr: &Expr, ty: Ty, at: &Ptr) -> Reg {
-        let old = self.text.load(ty, at);
-        let new = match *expr {
-            Expr::Atomic { op, value, .. } => {
-                let value = self.scalar(value);
-                op.binary()
-                    .map_or(value.clone(), |op| self.binary(op, &old, &value))
-            }
-            Expr::CompareExchange { expected, new, .. } => {
-                let (expected, new) = (self.scalar(expected), self.scalar(new));
-                let matches = self.compare(CompareOp::Eq, &old, &expected);
-                self.text.select(&matches, &new, &old)
-            }
-            _ => return old,
-        };
-        self.text.store(&new, at);
-        old
-    }
 }
 
 pub(super) fn alignment(element: Type) -> Reg {
     Reg::constant(element.size() as u32)
-}
-
-fn ordering(order: MemoryOrder) -> &'static str {
-    match order {
-        MemoryOrder::Relaxed => "monotonic",
-        MemoryOrder::Acquire => "acquire",
-        MemoryOrder::Release => "release",
-        MemoryOrder::AcqRel => "acq_rel",
-        MemoryOrder::SeqCst => "seq_cst",
-    }
-}
-
-fn operations(op: AtomicOp) -> [&'static str; 3] {
-    match op {
-        AtomicOp::Add => ["fadd", "add", "add"],
-        AtomicOp::Min => ["fmin", "min", "umin"],
-        AtomicOp::Max => ["fmax", "max", "umax"],
-        AtomicOp::And => ["and"; 3],
-        AtomicOp::Or => ["or"; 3],
-        AtomicOp::Xor => ["xor"; 3],
-        AtomicOp::Swap => ["xchg"; 3],
-    }
 }

@@ -5,18 +5,20 @@
 //! - Lanes part and meet under a mask ([`control`]). While all are active there is no mask, and a
 //!   branch that may part them gets a second copy for the case in which it does not.
 //! - A loop whose lanes would each gather from a place of their own runs one lane at a time, as
-//!   scalar code ([`serial`]). So do atomics and library calls.
+//!   scalar code ([`serial`]). So do atomics, prints and library calls.
 //! - A block runs one segment for all its warps, then the next ([`blocks`]).
 //!
 //! Emitted code always runs for at least one active lane, so a uniform access needs no mask.
 //! Nothing is `poison` or undefined in an inactive lane.
 
 mod arithmetic;
+mod atomics;
 mod blocks;
-mod checks;
 mod control;
+mod halves;
 mod lanes;
 mod memory;
+mod reports;
 mod serial;
 mod shuffle;
 mod signature;
@@ -44,6 +46,7 @@ pub(super) fn module(kernel: &Kernel, symbol: &str) -> Module {
     let mut emitter = Emitter {
         kernel: &resumable.kernel,
         shapes: &shapes,
+        frame: &frame,
         text: Text::default(),
         values: FxHashMap::default(),
         locals: FxHashMap::default(),
@@ -55,7 +58,7 @@ pub(super) fn module(kernel: &Kernel, symbol: &str) -> Module {
         only_lane: None,
         barrier: None,
     };
-    emitter.run_blocks(&resumable, &frame);
+    emitter.run_blocks(&resumable);
     Module {
         text: signature::wrap(kernel, symbol, &frame, emitter.text),
         frame_bytes: frame.bytes,
@@ -65,6 +68,7 @@ pub(super) fn module(kernel: &Kernel, symbol: &str) -> Module {
 struct Emitter<'k> {
     kernel: &'k Kernel,
     shapes: &'k Shapes,
+    frame: &'k blocks::FrameLayout,
     text: Text,
     /// The latest copy of each value and local.
     values: FxHashMap<Handle<Value>, Lanes>,
@@ -108,12 +112,18 @@ impl Emitter<'_> {
                 self.text.set(&variable, &new);
             }
             Op::Store(address, value, None) => self.store(address, value),
-            Op::Store(address, value, Some(order)) => self.atomic_store(address, value, order),
+            Op::Store(address, value, Some(order)) => {
+                self.atomic_store(address, value, order.order)
+            }
             Op::Check {
                 holds,
                 site,
                 ref values,
             } => self.check(holds, site.index(), values),
+            Op::Print { site, ref values } => self.print(site.index(), values),
+            Op::Fence(atomicity) => self.fence(atomicity),
+            // The active lanes are in step already.
+            Op::WarpBarrier => {}
             _ => unreachable!("`control` emits {op:?}"),
         }
     }
@@ -126,6 +136,7 @@ impl Emitter<'_> {
             Expr::Load(address, _) => self.load(address),
             Expr::Shuffle { value, .. } if shape == Shape::Uniform => self.held_as(shape, value),
             Expr::Shuffle { value, lane } => self.shuffle(value, lane),
+            Expr::Ballot(condition) => self.ballot(condition),
             _ if shape == Shape::Varying && self.is_deferrable(expr) => {
                 return Lanes::Deferred(*expr);
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use warploom_ir::analysis::{Shape, contains};
-use warploom_ir::{BinaryOp, Expr, Handle, Local, Op, Operand, Value};
+use warploom_ir::{Expr, Handle, Library, Local, Op, Operand, UnaryOp, Value};
 
 use super::Emitter;
 use super::lanes::{Active, BITS, Lanes};
@@ -50,13 +50,15 @@ enum Source {
 impl Emitter<'_> {
     /// Whether a simple statement has no vector form.
     pub(super) fn must_be_serial(&self, op: &Op) -> bool {
-        let calls_library = match *op {
-            Op::Let(value, Expr::Unary(op, _)) if op.is_library_call() => Some(value),
-            Op::Let(value, Expr::Binary(BinaryOp::Pow, ..)) => Some(value),
-            _ => None,
-        };
         let varies = |value| self.shape(Operand::Value(value)) == Shape::Varying;
-        self.only_lane.is_none() && (op.order().is_some() || calls_library.is_some_and(varies))
+        let is_scalar = match *op {
+            Op::Let(_, Expr::Unary(UnaryOp::Library(Library::Rsqrt), _)) => false,
+            Op::Let(value, Expr::Unary(op, _)) => op.is_library_call() && varies(value),
+            Op::Let(value, Expr::Binary(op, ..)) => op.is_library_call() && varies(value),
+            Op::Print { .. } => true,
+            _ => op.order().is_some(),
+        };
+        is_scalar && self.only_lane.is_none()
     }
 
     /// Whether a scope is a loop in which each lane goes its own way through memory, as in a row of
@@ -70,17 +72,17 @@ impl Emitter<'_> {
         };
         let accesses = |test: fn(Shape) -> bool| {
             contains(round, |op| {
-                op.address().is_some_and(|a| test(self.shape(a.index)))
+                op.address().is_some_and(|a| test(self.spread(a)))
             })
         };
         self.shapes.is_divergent(*label)
             && accesses(|index| !matches!(index, Shape::Uniform | Shape::Strided(1)))
             && !accesses(|index| index == Shape::Strided(1))
-            && !contains(body, |op| matches!(op, Op::Let(_, Expr::Shuffle { .. })))
+            && !contains(body, Op::is_collective)
             && !scope.escapes()
     }
 
-    /// `statement` does not jump out of itself, and has no shuffle.
+    /// `statement` does not jump out of itself, and needs no other lane.
     pub(super) fn serially(&mut self, statement: &Op) {
         let imports = Imports::of(statement);
         let (outer_values, outer_locals) = (self.values.clone(), self.locals.clone());

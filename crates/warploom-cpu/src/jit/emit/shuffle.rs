@@ -1,4 +1,4 @@
-//! Shuffles, which move values between a vector's lanes.
+//! Shuffles and ballots, which move values between a vector's lanes.
 
 use warploom_ir::{Operand, Type, WARP};
 
@@ -10,6 +10,12 @@ use super::text::{Reg, Ty};
 const LAST_LANE: i64 = WARP as i64 - 1;
 
 impl Emitter<'_> {
+    pub(super) fn ballot(&mut self, condition: Operand) -> Reg {
+        let holds = self.vector(condition);
+        let voters = self.active_where(&holds);
+        self.bits(&voters)
+    }
+
     pub(super) fn shuffle(&mut self, value: Operand, source: Operand) -> Reg {
         let (own, sources) = (self.vector(value), self.vector(source));
         let wrapped = (self.text).op("and", &sources, &Reg::int(sources.ty, LAST_LANE));

@@ -1,8 +1,10 @@
 //! The two functions of a module. The entry unpacks the arguments, and passes them to the body as
 //! parameters, where they can carry `noalias`.
 
-use warploom_ir::analysis::contains;
-use warploom_ir::{Input, Kernel, Memory, MemoryOrder, Type};
+use std::fmt::Write;
+
+use warploom_ir::analysis::{accessed_arrays, contains};
+use warploom_ir::{Input, Kernel, Memory, MemoryOrder, Op, Type};
 
 use super::blocks::FrameLayout;
 use super::text::{LIKELY, Ptr, Reg, Text, Ty};
@@ -25,6 +27,8 @@ pub(super) fn base(memory: Memory) -> Ptr {
     Ptr(match memory {
         Memory::Buffer(buffer) => format!("%buffer{}", buffer.index()).into(),
         Memory::Shared(array) => format!("%shared{}", array.index()).into(),
+        Memory::Private(array) => format!("%private{}", array.index()).into(),
+        Memory::Table(table) => format!("@table{}", table.index()).into(),
     })
 }
 
@@ -37,8 +41,12 @@ pub(super) fn records() -> Ptr {
     Ptr("%records".into())
 }
 
-pub(super) fn failure() -> Ptr {
-    Ptr("%failure".into())
+pub(super) fn report() -> Ptr {
+    Ptr("%report".into())
+}
+
+pub(super) fn print_sites() -> Ptr {
+    Ptr("%print_sites".into())
 }
 
 pub(super) fn failed() -> Ptr {
@@ -64,10 +72,27 @@ impl Call {
         (self.entry).offset(&Ptr(name.into()), ty, &Reg::constant(position))
     }
 
-    fn pass_frame(&mut self, Ptr(name): Ptr, offset: usize) {
-        let part = self.field("%frame", Type::U8, offset);
+    fn pass_frame(&mut self, Ptr(name): Ptr, offset: &Reg) {
+        let part = self.entry.offset(&Ptr("%frame".into()), Type::U8, offset);
         self.pass(format!("ptr noalias {name}"), part);
     }
+}
+
+/// The definitions of the tables that the kernel reads.
+fn tables(kernel: &Kernel) -> String {
+    let (used, mut text) = (accessed_arrays(&kernel.body), String::new());
+    for (handle, table) in kernel.tables.iter() {
+        let memory = Memory::Table(handle);
+        if used.contains(&memory) {
+            let (Ptr(name), len) = (base(memory), table.bytes.len());
+            text += &format!("{name} = private unnamed_addr constant [{len} x i8] c\"");
+            for byte in &table.bytes {
+                write!(text, "\\{byte:02X}").expect("a string takes any text");
+            }
+            text += "\", align 64\n";
+        }
+    }
+    text
 }
 
 /// The module's text, given the body's.
@@ -80,8 +105,9 @@ pub(super) fn wrap(kernel: &Kernel, symbol: &str, frame: &FrameLayout, body: Tex
         call.pass(argument(kernel, Input::Param(param)), value);
     }
     // `noalias` would let LLVM move an access across an atomic that is there to order it.
-    let orders = |order| order != MemoryOrder::Relaxed;
-    let synchronises = contains(&kernel.body, |op| op.order().is_some_and(orders));
+    let synchronises = contains(&kernel.body, |op| {
+        matches!(op, Op::Fence(_)) || op.order().is_some_and(|a| a.order != MemoryOrder::Relaxed)
+    });
     for (buffer, declared) in kernel.buffers.iter() {
         let memory = Memory::Buffer(buffer);
         let is_atomic = contains(&kernel.body, |op| {
@@ -97,18 +123,25 @@ pub(super) fn wrap(kernel: &Kernel, symbol: &str, frame: &FrameLayout, body: Tex
         call.pass(argument(kernel, Input::Len(buffer)), len);
     }
     for (array, _) in kernel.shared.iter() {
-        call.pass_frame(base(Memory::Shared(array)), frame.shared[array.index()]);
+        let extent = call.field("%shared", Type::U64, 2 * array.index());
+        let offset = call.entry.load(WORD, &extent);
+        call.pass_frame(base(Memory::Shared(array)), &offset);
     }
-    call.pass_frame(records(), frame.records);
+    for (&array, extent) in &frame.private.arrays {
+        call.pass_frame(base(Memory::Private(array)), &Reg::constant(extent.offset));
+    }
+    call.pass_frame(records(), &Reg::constant(frame.records));
 
     let (block_count, (first, end)) = (argument(kernel, Input::BlockCount), batch());
-    let common = format!("{}, {}, {block_count}, {first}, {end}", failure(), failed());
+    let (report, print_sites, failed) = (report(), print_sites(), failed());
+    let common = format!("{report}, {print_sites}, {failed}, {block_count}, {first}, {end}");
     call.pass(&common, &common);
     let (parameters, arguments) = (call.parameters.join(", "), call.arguments.join(", "));
     let declarations = Vec::from_iter(body.declarations).join("\n");
+    let tables = tables(kernel);
     let (unpack, slots, code) = (call.entry.body, body.slots, body.body);
     format!(
-        "define i32 @{symbol}(ptr %params, ptr %buffers, ptr %frame, {common}) nounwind {{
+        "define i32 @{symbol}(ptr %params, ptr %buffers, ptr %shared, ptr %frame, {common}) nounwind {{
 {unpack}  %outcome = call i32 @body({arguments})
   ret i32 %outcome
 }}
@@ -116,7 +149,7 @@ pub(super) fn wrap(kernel: &Kernel, symbol: &str, frame: &FrameLayout, body: Tex
 define internal i32 @body({parameters}) noinline nounwind \"probe-stack\"=\"inline-asm\" {{
 {slots}{code}}}
 
-{declarations}
+{tables}{declarations}
 {LIKELY}
 "
     )

@@ -5,7 +5,7 @@ mod compile;
 mod find;
 
 use std::env::consts::ARCH;
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{mem, ptr};
@@ -143,13 +143,13 @@ impl Llvm {
             let mut linker = ptr::null_mut();
             api.check((api.LLVMOrcCreateLLJIT)(&raw mut linker, ptr::null_mut()))?;
 
-            let bind = |(name, address): (&CStr, *const ())| api::Symbol {
-                name: (api.LLVMOrcLLJITMangleAndIntern)(linker, name.as_ptr()),
+            let bind = |(name, address): (String, *const ())| api::Symbol {
+                name: (api.LLVMOrcLLJITMangleAndIntern)(linker, c_name(&name).as_ptr()),
                 address: address.expose_provenance() as u64,
                 generic_flags: api::EXPORTED_FUNCTION,
                 target_flags: 0,
             };
-            let mut symbols: Vec<_> = symbols::all().map(bind).collect();
+            let mut symbols: Vec<_> = symbols::all().into_iter().map(bind).collect();
             let symbols = (api.LLVMOrcAbsoluteSymbols)(symbols.as_mut_ptr(), symbols.len());
             let namespace = (api.LLVMOrcLLJITGetMainJITDylib)(linker);
             api.check((api.LLVMOrcJITDylibDefine)(namespace, symbols))?;
@@ -170,7 +170,7 @@ impl Llvm {
 
     /// Compiles a module and links it into this process. It defines the function `symbol`.
     pub fn compile(&'static self, module: &str, symbol: &str) -> Result<Code> {
-        let symbol = CString::new(symbol).expect("a symbol has no NUL");
+        let symbol = c_name(symbol);
         let (api, linker) = (&self.api, self.linker.0);
         let mut address = 0;
         // SAFETY: the linker is live, and takes over the object. Each tracker in the garbage is
@@ -200,6 +200,10 @@ impl Llvm {
             linked.map(|()| code).map_err(Error::Compile)
         }
     }
+}
+
+fn c_name(symbol: &str) -> CString {
+    CString::new(symbol).expect("a symbol has no NUL")
 }
 
 /// The loader's own words are in the error's source.

@@ -1,11 +1,11 @@
-//! Checks, and the ways out of a batch that cannot go on.
+//! Checks and prints, and the ways out of a batch that cannot go on.
 
 use warploom_ir::analysis::Shape;
 use warploom_ir::{Input, Operand, Type};
 
 use super::text::{Odds, Reg};
 use super::{Emitter, signature};
-use crate::jit::Outcome;
+use crate::jit::{Outcome, symbols};
 
 impl Emitter<'_> {
     pub(super) fn check(&mut self, holds: Operand, site: usize, values: &[Operand]) {
@@ -34,8 +34,23 @@ impl Emitter<'_> {
         self.text.begin(passed);
     }
 
-    /// Fills in the [`Failure`](crate::engine::Failure) for one lane, and returns.
+    /// A print, in serial code.
+    pub(super) fn print(&mut self, site: usize, values: &[Operand]) {
+        let values: Vec<_> = values.iter().map(|&value| self.scalar(value)).collect();
+        let lane = self.first_active();
+        self.report(site as u64, &lane, &values);
+        let (sites, report) = (signature::print_sites(), signature::report());
+        self.text.call(None, symbols::PRINT, &[&sites, &report]);
+    }
+
+    /// Ends the batch with one lane's fault.
     pub(super) fn fail(&mut self, site: u64, lane: &Reg, values: &[Reg]) {
+        self.report(site, lane, values);
+        self.finish_batch(Outcome::Failed);
+    }
+
+    /// Fills in the [`Report`](crate::engine::Report) for one lane.
+    fn report(&mut self, site: u64, lane: &Reg, values: &[Reg]) {
         let thread = self.lanes(Input::ThreadRank.into());
         let header = [
             Reg::constant(site),
@@ -46,14 +61,14 @@ impl Emitter<'_> {
             let bits = match value.ty.scalar {
                 Type::F32 => self.text.convert("bitcast", value, value.ty.of(Type::U32)),
                 Type::F64 => self.text.convert("bitcast", value, value.ty.of(Type::U64)),
+                Type::F16 | Type::BF16 => Reg::named(value.ty.of(Type::U16), value.name.clone()),
                 _ => value.clone(),
             };
             let word = self.cast(&bits, Type::U64);
             let field =
-                (self.text).offset(&signature::failure(), Type::U64, &Reg::constant(position));
+                (self.text).offset(&signature::report(), Type::U64, &Reg::constant(position));
             self.text.store(&word, &field);
         }
-        self.finish_batch(Outcome::Failed);
     }
 
     /// Gives up if another block has failed, since this one may be waiting for it.
