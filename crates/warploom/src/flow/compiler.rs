@@ -10,7 +10,6 @@ use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
 use warploom_hal::{Cause, Fault, KernelId, Program};
 use warploom_ir::Location;
-use warploom_ir::passes::make_resumable;
 
 use super::{Flow, exit};
 use crate::call::Bound;
@@ -85,11 +84,13 @@ impl Compiler {
 fn explain(kernel: &warploom_ir::Kernel, fault: &Fault) -> Option<(Location, String)> {
     if let Cause::Check(site) = fault.cause {
         let site = kernel.fault_sites.get(site as usize)?;
-        let problem = site.describe(fault.block, fault.thread, &fault.values);
+        let problem = site
+            .message
+            .describe(fault.block, fault.thread, &fault.values);
         return Some((site.location, problem));
     }
-    let segments = make_resumable(kernel).segments;
-    let barrier = |n: usize| Some(segments.get(fault.values[n] as usize)?.location);
+    let barriers = kernel.barriers();
+    let barrier = |n: usize| barriers.get(fault.values[n] as usize).copied();
     let (block, thread, other) = (fault.block, fault.thread, barrier(1)?);
     let problem = format!(
         "in block {block}, thread {thread} waits at this barrier while others wait at the one at \
@@ -126,7 +127,7 @@ impl Flow {
 
     fn check_shared_memory(&self, kernel: &warploom_ir::Kernel) -> Result<()> {
         let (needed, most) = (
-            kernel.shared_bytes(),
+            kernel.shared_bytes(&[]),
             self.device.info().limits.shared_bytes,
         );
         if needed <= most {

@@ -107,7 +107,7 @@ fn declare(builder: &mut Builder, argument: &Argument, accumulators: &mut Vec<Ac
     };
     let buffer = builder.kernel.buffers.push(Buffer {
         name: name(),
-        element: data.element,
+        element: data.element.into(),
         access: data.role.access(),
     });
     let memory = Memory::Buffer(buffer);
@@ -129,7 +129,8 @@ fn declare(builder: &mut Builder, argument: &Argument, accumulators: &mut Vec<Ac
         Place::Slice(Slice::whole(storage, Input::Len(buffer).into()))
     } else {
         let index = Operand::constant(0_usize);
-        Place::Element(Address { memory, index }, cell)
+        let ty = data.element;
+        Place::Element(Address { memory, ty, index }, cell)
     };
     place.borrow()
 }
@@ -138,7 +139,8 @@ impl Accumulator {
     /// Unchecked, because the plan gives the buffer one element for each partial result.
     fn partial(&self, index: Operand) -> Place {
         let memory = self.partials;
-        Place::Element(Address { memory, index }, Cell::Plain)
+        let ty = self.reduction.identity.ty();
+        Place::Element(Address { memory, ty, index }, Cell::Plain)
     }
 }
 

@@ -77,9 +77,9 @@ fn a_launch_fits_its_place(ctx: &Context) {
         "at most 2147483647 blocks",
     );
     assert_refused(
-        ctx.launch(con(1), hoard::<20_000>(&out)),
+        ctx.launch(con(1), hoard::<60_000>(&out)),
         ErrorKind::Limit,
-        &format!("it needs 80000 bytes of shared memory, and a block on {place} has 49152"),
+        &format!("it needs 240000 bytes of shared memory, and a block on {place} has 232448"),
     );
     assert_refused(
         ctx.parallel_for([1 << 40; 2], nothing()),

@@ -51,7 +51,10 @@ impl Lowering {
                 Piece::Value(kernel.type_of(value))
             }
         });
-        let (message, location) = (pieces.collect(), self.builder.location);
+        let (message, location) = (
+            warploom_ir::Message(pieces.collect()),
+            self.builder.location,
+        );
         let site = kernel.fault_sites.push(FaultSite { location, message });
         self.builder.push(Op::Check {
             holds,

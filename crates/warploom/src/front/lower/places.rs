@@ -47,7 +47,11 @@ impl Lowering {
         let index = slice.offset(index, &mut self.builder);
         let parts = match &slice.storage {
             &Storage::Memory(memory, cell) => {
-                return Ok(Place::Element(Address { memory, index }, cell));
+                let warploom_ir::Element::Scalar(ty) = self.builder.kernel.element_of(memory)
+                else {
+                    unreachable!("the front end makes no records");
+                };
+                return Ok(Place::Element(Address { memory, ty, index }, cell));
             }
             Storage::Parts(parts) => parts,
         };

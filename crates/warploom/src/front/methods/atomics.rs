@@ -15,7 +15,7 @@ siblings! {
     trait __Atomics<T> in markers for [T] Atomic<T> {
         fn __kernel_load(&self, _: Ordering) -> T = |cx, a| {
             let order = load_order(cx, &a[1])?;
-            scalar(cx.builder.compute(Expr::Load(address(&a[0]), Some(order))))
+            scalar(cx.builder.compute(Expr::Load(address(&a[0]), Some(order.into()))))
         };
         fn __kernel_store(&self, _: T, _: Ordering) -> () = store;
         fn __kernel_swap(&self, _: T, _: Ordering) -> T = |cx, a| fetch(cx, a, AtomicOp::Swap);
@@ -67,7 +67,7 @@ fn store(cx: &mut Lowering, arguments: &[Val]) -> Lowered<Val> {
     if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
         return cx.refuse(format!("a store cannot be `{order:?}`; use `Release`"));
     }
-    (cx.builder).push(Op::Store(address(&arguments[0]), value, Some(order)));
+    (cx.builder).push(Op::Store(address(&arguments[0]), value, Some(order.into())));
     Ok(Val::UNIT)
 }
 
@@ -77,7 +77,7 @@ fn fetch(cx: &mut Lowering, arguments: &[Val], op: AtomicOp) -> Lowered<Val> {
         op,
         address: address(&arguments[0]),
         value,
-        order: order(&arguments[2]),
+        order: order(&arguments[2]).into(),
     }))
 }
 
@@ -95,7 +95,7 @@ fn compare_exchange(cx: &mut Lowering, arguments: &[Val]) -> Lowered<Val> {
         address: address(&arguments[0]),
         expected,
         new,
-        order,
+        order: order.into(),
     });
     let is_err = builder.compare(CompareOp::Ne, old, expected);
     let zero = Operand::from(Constant::zero(builder.kernel.type_of(old)));

@@ -29,11 +29,11 @@ siblings! {
         fn __kernel_ceil(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Ceil, a);
         fn __kernel_trunc(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Trunc, a);
         fn __kernel_round(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Round, a);
-        fn __kernel_exp(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Exp, a);
-        fn __kernel_ln(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Ln, a);
-        fn __kernel_sin(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Sin, a);
-        fn __kernel_cos(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Cos, a);
-        fn __kernel_tanh(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Tanh, a);
+        fn __kernel_exp(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Library(warploom_ir::Library::Exp), a);
+        fn __kernel_ln(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Library(warploom_ir::Library::Ln), a);
+        fn __kernel_sin(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Library(warploom_ir::Library::Sin), a);
+        fn __kernel_cos(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Library(warploom_ir::Library::Cos), a);
+        fn __kernel_tanh(self) -> F = |cx, a| cx.unary_intrinsic(UnaryOp::Library(warploom_ir::Library::Tanh), a);
         fn __kernel_powf(self, _: F) -> F = |cx, a| cx.binary_intrinsic(BinaryOp::Pow, a);
         fn __kernel_min(self, _: F) -> F = |cx, a| cx.binary_intrinsic(BinaryOp::Min, a);
         fn __kernel_max(self, _: F) -> F = |cx, a| cx.binary_intrinsic(BinaryOp::Max, a);

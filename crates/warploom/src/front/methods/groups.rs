@@ -66,8 +66,9 @@ pub struct NewShared<T, const N: usize>(PhantomData<T>);
 impl<T: SharedElement, const N: usize> Twin for NewShared<T, N> {
     fn callee() -> Callee {
         Callee::intrinsic(|cx, _| {
-            let element = <T as Stored>::TYPE;
-            let array = (cx.builder.kernel.shared).push(SharedArray { element, len: N });
+            let element = <T as Stored>::TYPE.into();
+            let len = warploom_ir::SharedLen::Fixed(N);
+            let array = (cx.builder.kernel.shared).push(SharedArray { element, len });
             let storage = Storage::Memory(Memory::Shared(array), T::CELL);
             Ok(Place::Slice(Slice::whole(storage, Operand::constant(N))).borrow())
         })
