@@ -59,7 +59,7 @@ struct Module {
     int file;
     void* library;
     const Kernel* kernel;
-    unsigned queued = 0;
+    unsigned queued = 0, max_dynamic_shared_bytes = SHARED_BYTES;
 };
 
 struct Block {
@@ -170,10 +170,10 @@ Result cuDeviceGetAttribute(int* value, int attribute, int) {
     switch (attribute) {
         case 1: return answer(value, 1024);       // threads in a block
         case 5: return answer(value, INT32_MAX);  // blocks in a grid
-        case 8: return answer(value, 48 << 10);   // shared memory in a block
         case 16: return answer(value, 2);         // multiprocessors
         case 75: return answer(value, 9);         // compute capability, major
         case 76: return answer(value, 0);         // and minor
+        case 97: return answer<int>(value, OPT_IN_SHARED_BYTES);
         case 115: return answer<int>(value, !std::getenv("WARPLOOM_EMULATE_NO_POOLS"));
         default: fail("an attribute that is not emulated");
     }
@@ -308,6 +308,13 @@ Result cuModuleGetFunction(Module** function, Module* module, const char* name) 
     return std::strcmp(name, module->kernel->name) ? NOT_FOUND : answer(function, module);
 }
 
+Result cuFuncSetAttribute(Module* module, int attribute, int value) {
+    Call call{module};
+    require(attribute == 8, "only the limit on dynamic shared memory is emulated");
+    if (unsigned(value) > OPT_IN_SHARED_BYTES) return INVALID_VALUE;
+    return module->max_dynamic_shared_bytes = value, SUCCESS;
+}
+
 Result cuModuleUnload(Module* module) {
     Call call{module};
     require(module->queued == 0, "a module is unloaded with a launch queued");
@@ -319,9 +326,10 @@ Result cuLaunchKernel(Module* module, unsigned blocks, unsigned blocks_y, unsign
                       void** arguments, void** extra) {
     Call call{module, stream};
     const Kernel& kernel = *module->kernel;
-    const bool is_plain = blocks_y * blocks_z * threads_y * threads_z == 1 && !shared_bytes && !extra;
+    const bool is_plain = blocks_y * blocks_z * threads_y * threads_z == 1 && !extra;
     require(is_plain, "a form of launch that is not emulated");
     if (blocks < 1 || blocks > INT32_MAX || threads < 1 || threads > kernel.max_threads) return INVALID_VALUE;
+    if (shared_bytes > module->max_dynamic_shared_bytes) return INVALID_VALUE;
 
     std::vector<std::vector<Word>> copies;
     for (unsigned i = 0; i < kernel.argument_count; ++i) {
@@ -332,7 +340,7 @@ Result cuLaunchKernel(Module* module, unsigned blocks, unsigned blocks_y, unsign
     return enqueue(stream, [=] {
         std::vector<const Word*> pointers;
         for (const auto& copy : copies) pointers.push_back(copy.data());
-        run_grid(*module->kernel, pointers.data(), blocks, threads);
+        run_grid(*module->kernel, pointers.data(), {blocks, threads, shared_bytes});
         --module->queued;
     });
 }

@@ -6,6 +6,8 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __launch_bounds__(threads)
 // A host thread runs one block at a time.
 #define __shared__ static thread_local
@@ -14,9 +16,11 @@
 #define blockIdx emulator::block_index()
 #define gridDim emulator::block_count()
 #define __barrier_sync(number) emulator::barrier()
+#define __syncwarp emulator::warp_barrier
 #define __ballot_sync emulator::ballot
 
 #define memcpy __builtin_memcpy
+#define __ffs __builtin_ffs
 #define __popc __builtin_popcount
 #define __popcll __builtin_popcountll
 
@@ -28,9 +32,19 @@
 #define TWO(T) T, T
 #define THREE(T) T, T, T
 MATHS(fabs, ONE) MATHS(sqrt, ONE) MATHS(floor, ONE) MATHS(ceil, ONE) MATHS(trunc, ONE)
-MATHS(round, ONE) MATHS(exp, ONE) MATHS(log, ONE) MATHS(sin, ONE) MATHS(cos, ONE) MATHS(tanh, ONE)
+MATHS(round, ONE) MATHS(rint, ONE) MATHS(cbrt, ONE) MATHS(erf, ONE) MATHS(erfc, ONE)
+MATHS(exp, ONE) MATHS(exp2, ONE) MATHS(expm1, ONE)
+MATHS(log, ONE) MATHS(log1p, ONE) MATHS(log2, ONE) MATHS(log10, ONE)
+MATHS(sin, ONE) MATHS(cos, ONE) MATHS(tan, ONE) MATHS(asin, ONE) MATHS(acos, ONE) MATHS(atan, ONE)
+MATHS(sinh, ONE) MATHS(cosh, ONE) MATHS(tanh, ONE) MATHS(asinh, ONE) MATHS(acosh, ONE) MATHS(atanh, ONE)
 MATHS(fmod, TWO) MATHS(fmin, TWO) MATHS(fmax, TWO) MATHS(copysign, TWO) MATHS(pow, TWO)
-MATHS(fma, THREE)
+MATHS(atan2, TWO) MATHS(hypot, TWO) MATHS(fma, THREE)
+
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+inline double rsqrt(double x) { return 1 / sqrt(x); }
+
+inline float f32_from_f16(unsigned short x) { return __builtin_bit_cast(_Float16, x); }
+inline unsigned short f16_from_f32(float x) { return __builtin_bit_cast(unsigned short, _Float16(x)); }
 
 inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(emulator::Word x) { return x ? __builtin_clzll(x) : 64; }
@@ -55,8 +69,10 @@ template <class T> T __shfl_sync(unsigned mask, T value, unsigned lane) {
 
 inline void fence_block() {}
 inline void fence_device() {}
+inline void fence_system() {}
 inline void fence_block_seq_cst() {}
 inline void fence_device_seq_cst() {}
+inline void fence_system_seq_cst() {}
 
 template <class T> T load_relaxed(const T* at) {
     emulator::yield();
@@ -77,19 +93,24 @@ template <class T, class Update> T emulated_update(T* at, Update update) {
     }
 }
 
-#define ATOMIC(name, next) \
-    template <class T> T name(T* at, T value) { return emulated_update(at, [=](T old) { return next; }); }
-ATOMIC(atomicAdd, old + value)
-ATOMIC(atomicMin, value < old ? value : old)
-ATOMIC(atomicMax, old < value ? value : old)
-ATOMIC(atomicAnd, old & value)
-ATOMIC(atomicOr, old | value)
-ATOMIC(atomicXor, old ^ value)
-ATOMIC(atomicExch, value)
+// The hardware's atomic add flushes subnormal floats to zero.
+template <class T> T flushed(T x) { return x; }
+inline float flushed(float x) { return fabsf(x) < 0x1p-126f ? copysignf(0, x) : x; }
 
-template <class T> T atomicCAS(T* at, T expected, T value) {
-    return emulated_update(at, [=](T old) { return old == expected ? value : old; });
-}
+#define SCOPED(name, next, ...) \
+    template <class T> T name(T* at, __VA_ARGS__) { return emulated_update(at, [=](T old) { return next; }); }
+#define ATOMIC(name, ...) \
+    SCOPED(name, __VA_ARGS__) SCOPED(name##_block, __VA_ARGS__) SCOPED(name##_system, __VA_ARGS__)
+ATOMIC(atomicAdd, flushed(flushed(old) + flushed(value)), T value)
+ATOMIC(atomicMin, value < old ? value : old, T value)
+ATOMIC(atomicMax, old < value ? value : old, T value)
+ATOMIC(atomicAnd, old & value, T value)
+ATOMIC(atomicOr, old | value, T value)
+ATOMIC(atomicXor, old ^ value, T value)
+ATOMIC(atomicExch, value, T value)
+ATOMIC(atomicCAS, old == expected ? value : old, T expected, T value)
+
+using emulator::dynamic_shared;
 
 template <class T, emulator::Word N> void unspecified(T (&array)[N]) { emulator::poison(array, sizeof array); }
 

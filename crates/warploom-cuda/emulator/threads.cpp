@@ -21,9 +21,9 @@
 namespace emulator {
 namespace {
 
-constexpr unsigned WARP = 32, RESIDENT_BLOCKS = 3, STACK_BYTES = 256 << 10;
+constexpr unsigned WARP = 32, RESIDENT_BLOCKS = 3, STACK_BYTES = 1 << 20, GUARD_BYTES = 4 << 10;
 
-enum class State { Ready, AtBarrier, AtBallot, AtShuffle, Exited };
+enum class State { Ready, AtBarrier, AtWarpBarrier, AtBallot, AtShuffle, Exited };
 
 struct Fiber {
     jmp_buf resume;
@@ -38,6 +38,8 @@ struct Multiprocessor {
     const Kernel* kernel;
     const Word* const* arguments;
     unsigned blocks, threads, block, thread;
+    // The bytes that the launch asked for, and then some that must stay junk.
+    std::vector<unsigned char> dynamic_shared;
     std::deque<Fiber> fibers;
     std::set<void*> poisoned;
     jmp_buf scheduler;
@@ -96,11 +98,11 @@ bool Multiprocessor::release_barrier() {
     return true;
 }
 
-// Completes this thread's ballot or shuffle, if each live lane in its mask waits at the same.
+// Completes this thread's ballot, shuffle or warp barrier, if each live lane in its mask waits at the same.
 bool Multiprocessor::release_lanes(unsigned rank) {
     const State state = fibers[rank].state;
     const unsigned mask = fibers[rank].mask, base = rank / WARP * WARP;
-    if (state != State::AtBallot && state != State::AtShuffle) return false;
+    if (state != State::AtBallot && state != State::AtShuffle && state != State::AtWarpBarrier) return false;
     if (!(mask >> rank % WARP & 1)) fail("a lane is missing from its own mask");
 
     unsigned present = 0, votes = 0;
@@ -108,7 +110,10 @@ bool Multiprocessor::release_lanes(unsigned rank) {
         if (!(mask >> lane & 1)) continue;
         if (base + lane >= threads) fail("a mask names a lane beyond the block");
         const Fiber& other = fibers[base + lane];
-        if (other.state == State::Exited) continue;
+        if (other.state == State::Exited) {
+            if (state == State::AtWarpBarrier) fail("a warp barrier names a lane that has exited");
+            continue;
+        }
         if (other.state != state || other.mask != mask) return false;
         present |= 1u << lane;
         votes |= unsigned(other.given != 0) << lane;
@@ -127,6 +132,7 @@ bool Multiprocessor::release_lanes(unsigned rank) {
 void Multiprocessor::run_block() {
     while (fibers.size() < threads) add_fiber();
     poisoned.clear();
+    std::fill(dynamic_shared.begin(), dynamic_shared.end(), JUNK);
     for (unsigned rank = 0; rank < threads; ++rank) fibers[rank].state = State::Ready;
 
     for (unsigned live = threads; live > 0;) {
@@ -142,6 +148,8 @@ void Multiprocessor::run_block() {
         for (unsigned rank = 0; rank < threads; ++rank) progress |= release_lanes(rank);
         if (!release_barrier() && !progress) fail("the threads of a block wait for each other");
     }
+    if (std::count(dynamic_shared.end() - GUARD_BYTES, dynamic_shared.end(), JUNK) != GUARD_BYTES)
+        fail("a write beyond the launch's dynamic shared memory");
 }
 
 }  // namespace
@@ -153,17 +161,18 @@ void fail(const char* problem) {
 }
 
 // The driver's lock keeps this to one launch at a time.
-void run_grid(const Kernel& kernel, const Word* const* arguments, unsigned blocks, unsigned threads) {
+void run_grid(const Kernel& kernel, const Word* const* arguments, Grid grid) {
     static Multiprocessor* const multiprocessors = new Multiprocessor[RESIDENT_BLOCKS];
     std::atomic<unsigned> next_block{0};
     const auto work = [&](Multiprocessor* own) {
         this_multiprocessor = own;
-        own->kernel = &kernel, own->arguments = arguments, own->blocks = blocks, own->threads = threads;
-        while ((own->block = next_block++) < blocks) own->run_block();
+        own->kernel = &kernel, own->arguments = arguments, own->blocks = grid.blocks, own->threads = grid.threads;
+        own->dynamic_shared.resize(grid.dynamic_shared_bytes + GUARD_BYTES);
+        while ((own->block = next_block++) < grid.blocks) own->run_block();
         this_multiprocessor = nullptr;
     };
     std::vector<std::thread> helpers;
-    for (unsigned i = 1; i < std::min(blocks, RESIDENT_BLOCKS); ++i)
+    for (unsigned i = 1; i < std::min(grid.blocks, RESIDENT_BLOCKS); ++i)
         helpers.emplace_back(work, multiprocessors + i);
     work(multiprocessors);
     for (auto& helper : helpers) helper.join();
@@ -175,11 +184,14 @@ Index block_count() { return {here().blocks}; }
 
 void yield() { wait(State::Ready); }
 void barrier() { wait(State::AtBarrier); }
+void warp_barrier(unsigned mask) { wait(State::AtWarpBarrier, mask); }
 unsigned ballot(unsigned mask, bool vote) { return wait(State::AtBallot, mask, vote); }
 
 Word shuffle(unsigned mask, Word value, unsigned lane) {
     return wait(State::AtShuffle, mask, value, lane % WARP);
 }
+
+unsigned char* dynamic_shared() { return here().dynamic_shared.data(); }
 
 void poison(void* array, Word bytes) {
     if (here().poisoned.insert(array).second) std::memset(array, JUNK, bytes);

@@ -17,8 +17,12 @@ struct Kernel {
 // Reports a broken rule and ends the process.
 [[noreturn]] void fail(const char* problem);
 
+struct Grid {
+    unsigned blocks, threads, dynamic_shared_bytes;
+};
+
 // Runs a launch to its end.
-void run_grid(const Kernel& kernel, const Word* const* arguments, unsigned blocks, unsigned threads);
+void run_grid(const Kernel& kernel, const Word* const* arguments, Grid grid);
 
 // The rest is for a kernel's thread to call.
 
@@ -33,12 +37,17 @@ Index block_count();
 // Lets the block's other threads run.
 void yield();
 void barrier();
+void warp_barrier(unsigned mask);
 unsigned ballot(unsigned mask, bool vote);
 Word shuffle(unsigned mask, Word value, unsigned lane);
 
 // Fills a shared array with junk, once in each block.
 void poison(void* array, Word bytes);
 
+// Starts as junk in each block.
+unsigned char* dynamic_shared();
+
 constexpr unsigned char JUNK = 0xa5;
+constexpr unsigned SHARED_BYTES = 48 << 10, OPT_IN_SHARED_BYTES = 227 << 10;
 
 }  // namespace emulator

@@ -4,17 +4,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use warploom_hal::{
-    Buffer, Device, DeviceInfo, ElementTuning, Engine, Event, HostMemory, KernelId, Launch,
-    Program, Result,
+    Buffer, Device, DeviceInfo, ElementTuning, Engine, Error, Event, HostMemory, KernelId, Launch,
+    Limits, Program, Result, Signal,
 };
-use warploom_ir::{Access, Element, Kernel};
+use warploom_ir::Kernel;
 
 use crate::Settings;
-use crate::codegen::entry_point;
+use crate::codegen::{OWN_SHARED_BYTES, entry_point};
 use crate::driver::{
-    Allocation, Allocator, Context, Driver, Events, Gpu, Module, Modules, Recorded, Transfers,
+    Allocation, Allocator, Context, Driver, Events, Gpu, Modules, Recorded, Transfers,
 };
 use crate::nvrtc::{Nvrtc, Target};
+use crate::prints::{Prints, Ticket};
+use crate::program::{Compiled, check_private_memory};
 
 /// The number of GPUs that the driver shows, which may be 0.
 ///
@@ -36,16 +38,26 @@ pub struct CudaDevice {
     modules: Arc<Modules>,
     allocator: Arc<Allocator>,
     events: Arc<Events>,
-    transfers: Transfers,
+    transfers: Arc<Transfers>,
+    prints: Arc<Prints>,
 }
 
-/// A loaded kernel, and what a launch must know of its signature.
-struct Compiled {
-    module: Module,
-    id: KernelId,
-    block_size: u32,
-    params: usize,
-    buffers: Vec<(Element, Access)>,
+/// The end of a launch, which includes showing what it and those before it have printed.
+struct Launched {
+    end: Arc<Recorded>,
+    ticket: Ticket,
+    prints: Arc<Prints>,
+}
+
+impl Signal for Launched {
+    fn is_done(&self) -> bool {
+        self.end.is_done() && self.prints.try_show_finished(self.ticket)
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.end.wait()?;
+        self.prints.show_finished(self.ticket)
+    }
 }
 
 impl CudaDevice {
@@ -64,10 +76,15 @@ impl CudaDevice {
         };
         let nvrtc = Nvrtc::open_for(settings, Some(target))?;
         let context = Arc::new(Context::new(&gpu)?);
+        let allocator = Arc::new(Allocator::new(context.clone(), &gpu)?);
+        let transfers = Arc::new(Transfers::new(context.clone()));
         Ok(Self {
             info: DeviceInfo {
                 engine: Engine::Cuda,
-                limits: gpu.limits,
+                limits: Limits {
+                    shared_bytes: gpu.limits.shared_bytes - OWN_SHARED_BYTES,
+                    ..gpu.limits
+                },
                 element_tuning: ElementTuning {
                     block_size: 256,
                     full_grid: u64::from(gpu.multiprocessors) * 8,
@@ -79,9 +96,10 @@ impl CudaDevice {
             nvrtc,
             next_serial: AtomicU64::new(1),
             modules: Arc::new(Modules::new(context.clone())),
-            allocator: Arc::new(Allocator::new(context.clone(), &gpu)?),
-            events: Arc::new(Events::new(context.clone())),
-            transfers: Transfers::new(context),
+            events: Arc::new(Events::new(context)),
+            prints: Arc::new(Prints::new(allocator.clone(), transfers.clone())),
+            allocator,
+            transfers,
         })
     }
 }
@@ -92,16 +110,11 @@ impl Device for CudaDevice {
     }
 
     fn compile(&self, kernel: &Kernel, id: KernelId) -> Result<Program> {
+        check_private_memory(kernel)?;
         let cubin = self.nvrtc.compile(kernel, self.sm)?;
-        let buffers = kernel.buffers.items().iter();
-        Ok(Program::new(Compiled {
-            // SAFETY: the cubin is NVRTC's, or a copy that has passed its checksum.
-            module: unsafe { self.modules.load(&cubin, &entry_point(kernel)) }?,
-            id,
-            block_size: kernel.block_size,
-            params: kernel.params.len(),
-            buffers: buffers.map(|b| (b.element, b.access)).collect(),
-        }))
+        // SAFETY: the cubin is NVRTC's, or a copy that has passed its checksum.
+        let module = unsafe { self.modules.load(&cubin, &entry_point(kernel)) }?;
+        Compiled::new(kernel, id, module, self.info.limits).map(Program::new)
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
@@ -119,33 +132,30 @@ impl Device for CudaDevice {
     /// Every launch is on one stream, so it follows all of `after` without being told to.
     unsafe fn launch(&self, launch: Launch, _after: &[Event]) -> Result<Event> {
         let program: &Compiled = launch.program.get();
-        let given = (launch.params.len(), launch.buffers.len());
-        let wanted = (program.params, program.buffers.len());
-        assert_eq!(given, wanted, "a launch gives each param and buffer");
-        let blocks = u32::try_from(launch.blocks).expect("a launch is within the limits");
-        let allocations = launch.buffers.iter().map(Buffer::get::<Allocation>);
-        let buffers = allocations.zip(&program.buffers);
-
-        let mut words = launch.params;
-        for (allocation, &(element, access)) in buffers.clone() {
-            allocation.prepare(access)?;
-            let len = allocation.bytes() / element.size();
-            words.extend([allocation.elements(), len as u64]);
-        }
         let serial = self.next_serial.fetch_add(1, Ordering::Relaxed);
-        let header = [serial, program.id.0.into()];
-        let (module, threads) = (&program.module, program.block_size);
-        // SAFETY: the arguments are in the order that `source` gives, the kernel checks each access
-        // against these lengths, and the buffers are freed in stream order.
-        unsafe { module.launch(blocks, threads, &header, &words) }?;
-        for (allocation, _) in buffers.filter(|(_, (_, access))| access.writes()) {
-            allocation.mark_written();
-        }
-        Ok(Event::new(Arc::new(self.events.record()?)))
+        let queue = |log: Option<&Allocation>| {
+            // SAFETY: the caller vouches for the kernel, and a log is given if it prints.
+            unsafe { program.queue(&launch, serial, log) }?;
+            Ok(Arc::new(self.events.record()?))
+        };
+        let (ticket, end) = match &program.script {
+            Some(script) => self.prints.with_log(script, |log| queue(Some(log)))?,
+            None => (self.prints.ticket(), queue(None)?),
+        };
+        let prints = Arc::clone(&self.prints);
+        Ok(Event::new(Arc::new(Launched {
+            end,
+            ticket,
+            prints,
+        })))
     }
 
     unsafe fn read(&self, buffer: &Buffer, after: Option<&Event>, into: &mut [u8]) -> Result<()> {
-        let after = after.map(Event::get::<Recorded>);
-        self.transfers.read(buffer.get(), after, into)
+        let from: &Allocation = buffer.get();
+        assert_eq!(into.len(), from.bytes(), "a read takes the whole buffer");
+        let after = after.map(|event| &*event.get::<Launched>().end);
+        let fault = self.transfers.read(from, after, into)?;
+        self.prints.show_finished(self.prints.ticket())?;
+        fault.map_or(Ok(()), |fault| Err(Error::Fault(Box::new(fault))))
     }
 }

@@ -7,6 +7,8 @@ mod codegen;
 mod device;
 mod driver;
 mod nvrtc;
+mod prints;
+mod program;
 mod status;
 
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The record that says whether a buffer carries a fault. `codegen/prelude.cuh` has its twin.
+//! The record that says whether a buffer carries a fault. `prelude/faults.cuh` has its twin.
 //!
 //! It lies in device memory just before the buffer's elements, so a kernel finds it with no extra
 //! argument, and one copy fetches both. Each launch has a serial number of its own, never 0.
@@ -16,6 +16,8 @@ use bytemuck::{Pod, Zeroable};
 use warploom_hal::{Cause, Fault, KernelId};
 use warploom_ir::MAX_MESSAGE_VALUES;
 
+const SPLIT_BARRIER: u64 = u64::MAX;
+
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct Status {
@@ -24,7 +26,8 @@ pub(crate) struct Status {
     kernel: u64,
     block: u64,
     thread: u64,
-    site: u64,
+    /// The index of a fault site, or [`SPLIT_BARRIER`].
+    cause: u64,
     values: [u64; MAX_MESSAGE_VALUES],
 }
 
@@ -45,7 +48,10 @@ impl Status {
     pub fn fault(self) -> Option<Fault> {
         (self.failed_launch != 0).then_some(Fault {
             kernel: KernelId(self.kernel as u32),
-            cause: Cause::Check(self.site as u32),
+            cause: match self.cause {
+                SPLIT_BARRIER => Cause::SplitBarrier,
+                site => Cause::Check(site as u32),
+            },
             block: self.block,
             thread: self.thread as u32,
             values: self.values,

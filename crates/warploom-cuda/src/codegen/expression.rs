@@ -2,8 +2,9 @@
 //!
 //! Each result initialises a variable of its own type, and that conversion wraps an integer.
 
-use warploom_ir::{AtomicOp, BinaryOp, CompareOp, Constant, Expr, Library, Operand, Type, UnaryOp};
+use warploom_ir::{BinaryOp, CompareOp, Constant, Expr, Library, Operand, Type, UnaryOp};
 
+use super::atomics::Cell;
 use super::names::{Names, literal, unsigned};
 
 pub(super) fn expression(names: Names<'_>, expr: &Expr) -> String {
@@ -17,29 +18,25 @@ pub(super) fn expression(names: Names<'_>, expr: &Expr) -> String {
         Expr::Compare(op, a, b) => format!("{} {} {}", text(a), comparison(op), text(b)),
         Expr::Fma(a, b, c) => maths("fma", ty, &[&text(a), &text(b), &text(c)]),
         Expr::Select(condition, a, b) => format!("{} ? {} : {}", text(condition), text(a), text(b)),
-        Expr::Cast(_, a) if ty.is_int() && names.0.type_of(a).is_float() => {
-            let [least, greatest] = [Constant::int_min(ty), Constant::int_max(ty)].map(literal);
-            format!("saturate({}, {least}, {greatest})", text(a))
-        }
-        Expr::Cast(_, a) => format!("{ty}({})", text(a)),
+        Expr::Cast(_, a) => cast(names.0.type_of(a), ty, &text(a)),
         Expr::Bitcast(_, a) => format!("bitcast<{ty}>({})", text(a)),
         Expr::Read(local) => names.local(local),
         Expr::Load(at, None) if ty == Type::Bool => format!("{} != 0", names.element(at)),
         Expr::Load(at, None) => names.element(at),
         Expr::Load(at, Some(_)) => format!("load_relaxed(&{})", names.element(at)),
         Expr::Atomic {
-            op, address, value, ..
-        } => atomic(op, ty, &names.element(address), &text(value)),
+            op,
+            address,
+            value,
+            order,
+        } => Cell::at(names, address, order).modify(op, &text(value)),
         Expr::CompareExchange {
             address,
             expected,
             new,
-            ..
-        } => {
-            let element = names.element(address);
-            on_bits("atomicCAS", ty, &element, &[&text(expected), &text(new)])
-        }
-        Expr::Ballot(vote) => unimplemented!("a ballot of {vote:?}"),
+            order,
+        } => Cell::at(names, address, order).compare_exchange(&text(expected), &text(new)),
+        Expr::Ballot(vote) => format!("__ballot_sync(active, {})", text(vote)),
         Expr::Shuffle { value, lane } => {
             let value = if ty.size() < 4 {
                 format!("u32({})", text(value))
@@ -61,6 +58,17 @@ pub(super) fn bits(names: Names<'_>, operand: Operand) -> String {
     }
 }
 
+fn cast(from: Type, to: Type, a: &str) -> String {
+    if from.is_half() || to.is_half() {
+        format!("{to}_from_{from}({a})")
+    } else if from.is_float() && to.is_int() {
+        let [least, greatest] = [Constant::int_min(to), Constant::int_max(to)].map(literal);
+        format!("saturate({a}, {least}, {greatest})")
+    } else {
+        format!("{to}({a})")
+    }
+}
+
 fn comparison(op: CompareOp) -> &'static str {
     match op {
         CompareOp::Eq => "==",
@@ -71,7 +79,7 @@ fn comparison(op: CompareOp) -> &'static str {
 }
 
 /// A call to C's maths library.
-fn maths(function: &str, ty: Type, arguments: &[&str]) -> String {
+pub(super) fn maths(function: &str, ty: Type, arguments: &[&str]) -> String {
     let suffix = if ty == Type::F32 { "f" } else { "" };
     format!("{function}{suffix}({})", arguments.join(", "))
 }
@@ -184,36 +192,4 @@ fn integer_binary(op: BinaryOp, ty: Type, a: &str, b: &str) -> String {
         BinaryOp::Shr => format!("{a} >> ({b} & {})", ty.bits() - 1),
         _ => unreachable!("the validator refuses {op:?} on {ty}"),
     }
-}
-
-/// A relaxed read-modify-write. The statement around it adds the fences.
-fn atomic(op: AtomicOp, ty: Type, element: &str, value: &str) -> String {
-    let on_bits = |function| on_bits(function, ty, element, &[value]);
-    let by_exchange = |function| {
-        let (word, new) = (unsigned(ty), maths(function, ty, &["old", value]));
-        format!("atomic_update<{word}>(&{element}, [=]({ty} old) {{ return {new}; }})")
-    };
-    match (op, ty.is_float()) {
-        (AtomicOp::Add, true) => format!("atomicAdd(&{element}, {value})"),
-        (AtomicOp::Min, true) => by_exchange("fmin"),
-        (AtomicOp::Max, true) => by_exchange("fmax"),
-        (AtomicOp::Add, false) => on_bits("atomicAdd"),
-        (AtomicOp::Min, false) => format!("atomicMin(&{element}, {value})"),
-        (AtomicOp::Max, false) => format!("atomicMax(&{element}, {value})"),
-        (AtomicOp::And, _) => on_bits("atomicAnd"),
-        (AtomicOp::Or, _) => on_bits("atomicOr"),
-        (AtomicOp::Xor, _) => on_bits("atomicXor"),
-        (AtomicOp::Swap, _) => on_bits("atomicExch"),
-    }
-}
-
-/// Calls an atomic function on an element's bits, as only unsigned types have every overload.
-fn on_bits(function: &str, ty: Type, element: &str, operands: &[&str]) -> String {
-    let word = unsigned(ty);
-    if word == ty {
-        return format!("{function}(&{element}, {})", operands.join(", "));
-    }
-    let operands = operands.iter().map(|a| format!(", bitcast<{word}>({a})"));
-    let operands: String = operands.collect();
-    format!("bitcast<{ty}>({function}(({word}*)&{element}{operands}))")
 }

@@ -1,9 +1,10 @@
 //! Decides where the generated code must track a warp's active lanes, and how.
 //!
 //! The IR defines the active lanes by its control flow, while the hardware may split a warp
-//! anywhere. So each thread of a kernel that shuffles keeps a variable, `active`. Wherever a
-//! shuffle may follow, it holds the active lanes, and perhaps some that have returned or failed.
-//! A ballot does not wait for those, so each shuffle weeds them out with one.
+//! anywhere. So each thread of a kernel with a *collective* (a shuffle, a ballot or a warp barrier)
+//! keeps a variable, `active`. Wherever a collective may follow, it holds the active lanes, and
+//! perhaps some that have returned or failed. A ballot does not wait for those, so each collective
+//! weeds them out with one.
 //!
 //! A ballot at a divergent `If` splits the mask. Where the lanes meet again, at the end of that
 //! `If` or of a divergent `Scope`, a [`Rejoin`] rebuilds it.
@@ -15,9 +16,12 @@
 //! and a lane that is diverted first votes "no" in each such ballot that it would keep waiting.
 //! Since sm_70, ballots with equal masks meet from anywhere in the code. So no lane waits at a
 //! barrier while another waits for it at a ballot.
+//!
+//! That leaves a lane which never gets as far, because it spins until one at the ballot moves on.
+//! [`super::rendezvous`] takes over the kernels in which that could happen.
 
 use warploom_ir::analysis::{Lockstep, Shape, Shapes, falls_through};
-use warploom_ir::{Expr, Kernel, Op, WARP};
+use warploom_ir::{Handle, Kernel, Label, Op, Stmt, WARP};
 
 /// How the mask is rebuilt after an `If` or a `Scope`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +34,12 @@ pub(super) enum Rejoin {
     Ballot,
 }
 
-/// What the code at some point owes to shuffles.
+/// What the code at some point owes to collectives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Demand {
-    /// Nothing reads the mask before it is restored, so only a shuffle inside needs one.
+    /// Nothing reads the mask before it is restored, so only a collective inside needs one.
     Dead,
-    /// A shuffle may read the mask that this code leaves.
+    /// A collective may read the mask that this code leaves.
     Live,
 }
 
@@ -50,6 +54,14 @@ pub(super) struct Plan {
     pub inside: Demand,
 }
 
+impl Plan {
+    pub const NO_MASK: Self = Self {
+        splits: false,
+        rejoin: Rejoin::Keep,
+        inside: Demand::Dead,
+    };
+}
+
 pub(super) struct Masks(Shapes);
 
 impl Masks {
@@ -61,13 +73,9 @@ impl Masks {
     pub fn plan(&self, op: &Op, after: Demand) -> Plan {
         let live = after == Demand::Live;
         let diverts = live && can_divert(op);
-        if !diverts && !op.contains(&is_shuffle) {
+        if !diverts && !op.contains(&is_collective) {
             // The mask is right again afterwards, so nothing inside touches it.
-            return Plan {
-                splits: false,
-                rejoin: Rejoin::Keep,
-                inside: Demand::Dead,
-            };
+            return Plan::NO_MASK;
         }
         let (splits, lanes_meet, inside) = match op {
             Op::If(condition, then, otherwise) => {
@@ -104,19 +112,39 @@ pub(super) fn initial(kernel: &Kernel) -> String {
     }
 }
 
-pub(super) fn is_shuffle(op: &Op) -> bool {
-    matches!(op, Op::Let(_, Expr::Shuffle { .. }))
+/// Each statement of `block`, with the demand just after it.
+pub(super) fn demands(block: &[Stmt], at_end: Demand) -> impl Iterator<Item = (&Stmt, Demand)> {
+    let last_collective = block
+        .iter()
+        .rposition(|stmt| stmt.op.contains(&is_collective));
+    block
+        .iter()
+        .enumerate()
+        .map(move |(position, stmt)| match last_collective {
+            Some(last) if position < last => (stmt, Demand::Live),
+            _ => (stmt, at_end),
+        })
+}
+
+pub(super) fn is_collective(op: &Op) -> bool {
+    match op {
+        Op::Let(_, expr) => expr.is_collective(),
+        _ => matches!(op, Op::WarpBarrier),
+    }
+}
+
+/// The scopes outside `op` to which a lane inside it can break.
+pub(super) fn breaks_from(op: &Op) -> impl Iterator<Item = Handle<Label>> {
+    let (mut inner, mut outer) = (Vec::new(), Vec::new());
+    op.walk(&mut |op| match op {
+        Op::Scope(label, _) => inner.push(*label),
+        Op::Break(label) if !inner.contains(label) => outer.push(*label),
+        _ => {}
+    });
+    outer.into_iter()
 }
 
 /// Whether a lane inside `op` can stop at a barrier or break to a scope outside.
 fn can_divert(op: &Op) -> bool {
-    let mut inner = Vec::new();
-    let mut found = false;
-    op.walk(&mut |op| match op {
-        Op::Scope(label, _) => inner.push(*label),
-        Op::Break(label) => found |= !inner.contains(label),
-        Op::Barrier => found = true,
-        _ => {}
-    });
-    found
+    op.contains(&|op| matches!(op, Op::Barrier)) || breaks_from(op).next().is_some()
 }

@@ -3,31 +3,48 @@
 //! This file prints what surrounds the kernel's own code: the signature, and the two ends of the
 //! protocol that [`crate::status`] describes.
 
+mod arrays;
+mod atomics;
+mod barriers;
 mod expression;
 mod masks;
 mod names;
+mod prelude;
+mod rendezvous;
 mod statement;
 mod writer;
 
-use warploom_ir::{Access, Kernel, Memory, SharedLen};
+use warploom_ir::analysis::{contains, walk};
+use warploom_ir::{Access, Kernel, Memory, Op};
 
+pub(crate) use arrays::{OWN_SHARED_BYTES, Placement, private_bytes};
+use barriers::Barriers;
+use masks::Masks;
 use names::Names;
 pub(crate) use names::entry_point;
+use rendezvous::Positions;
 use writer::Writer;
 
-const PRELUDE: &str = include_str!("prelude.cuh");
+/// The argument through which a kernel prints.
+const LOG: &str = "print_log";
 
 /// The CUDA C++ for a valid kernel.
 ///
 /// The entry point takes the launch's serial number and kernel id as one struct, then each param,
-/// then the address and length of each buffer.
+/// then the address and length of each buffer, and last, if it prints, the address of a log.
 pub fn source(kernel: &Kernel) -> String {
-    let mut out = Writer::new(format!("{PRELUDE}\n"));
+    let outline = Outline::of(kernel);
+    let mut out = Writer::new(prelude::text(&outline));
     let names = Names(kernel);
     let inputs = buffers_where(names, Access::reads);
-    let outputs = buffers_where(names, Access::writes);
+    let mut outputs = buffers_where(names, Access::writes);
+    if outputs.is_empty() && outline.prints {
+        // Threads learn of each other's faults through an output, and the log has a status too.
+        outputs.push(LOG.to_owned());
+    }
 
-    signature(&mut out, names);
+    arrays::tables(&mut out, names);
+    signature(&mut out, &outline);
     if let Some(first_output) = outputs.first() {
         skip_after_fault(&mut out, &inputs, &outputs);
         for buffer in buffers_where(names, |access| access == Access::Overwrite) {
@@ -35,17 +52,19 @@ pub fn source(kernel: &Kernel) -> String {
                 "if (is_first_thread()) make_sound({buffer}, launch);"
             ));
         }
-        shared_arrays(&mut out, names);
-        if statement::can_fail(kernel) {
-            // The braces keep `goto failed` from passing an initialisation.
-            out.line("Fault fault;");
+        arrays::shared(&mut out, names);
+        arrays::private(&mut out, names);
+        if let Some(values) = outline.most_fault_values() {
+            // C++ has no empty arrays, and the braces keep `goto failed` from passing an
+            // initialisation.
+            out.line(format!("Fault<{}> fault;", values.max(1)));
             out.open("{");
-            statement::body(&mut out, kernel, Some(first_output));
+            statement::body(&mut out, &outline, Some(first_output));
             out.line("return;");
             out.close("}");
             record_fault(&mut out, first_output, &outputs);
         } else {
-            statement::body(&mut out, kernel, None);
+            statement::body(&mut out, &outline, None);
         }
     } else {
         out.line(
@@ -56,6 +75,53 @@ pub fn source(kernel: &Kernel) -> String {
     out.finish()
 }
 
+/// Whether the kernel's entry point takes a log.
+pub(crate) fn prints(kernel: &Kernel) -> bool {
+    contains(&kernel.body, |op| matches!(op, Op::Print { .. }))
+}
+
+/// What is decided for a kernel as a whole.
+struct Outline<'k> {
+    kernel: &'k Kernel,
+    lanes: Lanes,
+    barriers: Barriers,
+    prints: bool,
+}
+
+/// How a shuffle, a ballot or a warp barrier learns its active lanes.
+enum Lanes {
+    /// From a mask that ballots keep up to date wherever the lanes part and meet.
+    Tracked(Masks),
+    /// By asking the other lanes where they are. This costs more, but is safe beside a lock.
+    Gathered(Positions),
+}
+
+impl<'k> Outline<'k> {
+    fn of(kernel: &'k Kernel) -> Self {
+        let masks = Masks::of(kernel);
+        Self {
+            kernel,
+            lanes: match Positions::if_needed(kernel, &masks) {
+                Some(positions) => Lanes::Gathered(positions),
+                None => Lanes::Tracked(masks),
+            },
+            barriers: Barriers::of(kernel),
+            prints: prints(kernel),
+        }
+    }
+
+    /// The most values that one of the kernel's faults shows, or `None` if it cannot fail.
+    fn most_fault_values(&self) -> Option<usize> {
+        let mut most = (self.barriers == Barriers::MaySplit).then_some(2);
+        walk(&self.kernel.body, |op| {
+            if let Op::Check { values, .. } = op {
+                most = most.max(Some(values.len()));
+            }
+        });
+        most
+    }
+}
+
 fn buffers_where(names: Names<'_>, test: impl Fn(Access) -> bool) -> Vec<String> {
     let buffers = names.0.buffers.iter();
     buffers
@@ -64,8 +130,8 @@ fn buffers_where(names: Names<'_>, test: impl Fn(Access) -> bool) -> Vec<String>
         .collect()
 }
 
-fn signature(out: &mut Writer, names: Names<'_>) {
-    let kernel = names.0;
+fn signature(out: &mut Writer, outline: &Outline<'_>) {
+    let (kernel, names) = (outline.kernel, Names(outline.kernel));
     let (threads, entry) = (kernel.block_size, entry_point(kernel));
     out.open(format!(
         "extern \"C\" __global__ void __launch_bounds__({threads}) {entry}("
@@ -75,14 +141,15 @@ fn signature(out: &mut Writer, names: Names<'_>) {
     let params =
         params.map(|(handle, param)| format!("const {} {}", param.ty, names.param(handle)));
     let buffers = kernel.buffers.iter().map(|(handle, buffer)| {
-        let element = names::stored(buffer.element);
-        let (name, len) = (names.array(Memory::Buffer(handle)), names.len(handle));
+        let memory = Memory::Buffer(handle);
+        let (unit, name, len) = (names.unit(memory), names.array(memory), names.len(handle));
         match buffer.access {
-            Access::Read => format!("const {element}* __restrict__ {name}, const u64 {len}"),
-            _ => format!("{element}* {name}, const u64 {len}"),
+            Access::Read => format!("const {unit}* __restrict__ {name}, const u64 {len}"),
+            _ => format!("{unit}* {name}, const u64 {len}"),
         }
     });
-    for next in params.chain(buffers) {
+    let log = outline.prints.then(|| format!("Log* {LOG}"));
+    for next in params.chain(buffers).chain(log) {
         out.line(std::mem::replace(&mut previous, next) + ",");
     }
     out.line(previous);
@@ -97,27 +164,10 @@ fn skip_after_fault(out: &mut Writer, inputs: &[String], outputs: &[String]) {
     out.open(format!("if (const Status* cause = {cause}) {{"));
     out.line("if (!is_first_thread()) return;");
     for output in outputs {
-        out.line(format!("*status({output}) = *cause;"));
+        out.line(format!("pass_on(cause, {output});"));
     }
     out.line("return;");
     out.close("}");
-}
-
-fn shared_arrays(out: &mut Writer, names: Names<'_>) {
-    for (handle, array) in names.0.shared.iter() {
-        let element = names::stored(array.element);
-        let name = names.array(Memory::Shared(handle));
-        let SharedLen::Fixed(len) = array.len else {
-            unimplemented!("shared memory that is sized at launch");
-        };
-        if len == 0 {
-            // C++ has no empty arrays, and one element could take the block over its limit.
-            out.line(format!("{element}* const {name} = nullptr;"));
-        } else {
-            out.line(format!("__shared__ {element} {name}[{len}];"));
-            out.line(format!("unspecified({name});"));
-        }
-    }
 }
 
 fn record_fault(out: &mut Writer, first_output: &str, outputs: &[String]) {

@@ -22,13 +22,9 @@ fn identifier(prefix: &str, name: &str) -> String {
     prefix.chars().chain(tail.take(MAX_NAME)).collect()
 }
 
-/// The type of an element in memory. A C++ `bool` that holds 2 would be undefined behaviour.
-pub(super) fn stored(element: Element) -> Type {
-    match element {
-        Element::Scalar(Type::Bool) => Type::U8,
-        Element::Scalar(ty) => ty,
-        Element::Record(_) => unimplemented!("records"),
-    }
+/// The type of a scalar in memory. A C++ `bool` that holds 2 would be undefined behaviour.
+fn stored(ty: Type) -> Type {
+    if ty == Type::Bool { Type::U8 } else { ty }
 }
 
 /// The unsigned integer of the same size.
@@ -48,6 +44,7 @@ pub(super) fn literal(constant: Constant) -> String {
         Type::Bool => constant.to_string(),
         Type::U32 => format!("{bits}u"),
         Type::U64 => format!("{bits}ull"),
+        Type::F16 | Type::BF16 => format!("{ty}({bits:#x} /* {constant} */)"),
         Type::F32 => short_decimal(f32::from_bits(bits as u32).into(), "f")
             .unwrap_or_else(|| format!("bitcast<f32>({bits:#x}u /* {constant} */)")),
         Type::F64 => short_decimal(f64::from_bits(bits), "")
@@ -87,7 +84,20 @@ impl Names<'_> {
         match memory {
             Memory::Buffer(buffer) => self.of_buffer('b', buffer),
             Memory::Shared(array) => format!("s{}", array.index()),
-            Memory::Private(_) | Memory::Table(_) => unimplemented!("private arrays and tables"),
+            Memory::Private(array) => {
+                identifier(&format!("a{}", array.index()), &self.0.private[array].name)
+            }
+            Memory::Table(table) => format!("t{}", table.index()),
+        }
+    }
+
+    /// The type of which C++ takes an array to be made.
+    pub fn unit(self, memory: Memory) -> Type {
+        match (self.0.element_of(memory), memory) {
+            (Element::Record(_), _) => Type::U8,
+            // Not every float can be written as a C++ constant.
+            (Element::Scalar(ty), Memory::Table(_)) => unsigned(ty),
+            (Element::Scalar(ty), _) => stored(ty),
         }
     }
 
@@ -100,8 +110,12 @@ impl Names<'_> {
         identifier(&prefix, &self.0.buffers[buffer].name)
     }
 
-    pub fn element(self, Address { memory, index, .. }: Address) -> String {
-        format!("{}[{}]", self.array(memory), self.operand(index))
+    pub fn element(self, Address { memory, ty, index }: Address) -> String {
+        let (array, index) = (self.array(memory), self.operand(index));
+        match stored(ty) {
+            ty if ty == self.unit(memory) => format!("{array}[{index}]"),
+            ty => format!("as<{ty}>({array})[{index}]"),
+        }
     }
 
     pub fn operand(self, operand: Operand) -> String {

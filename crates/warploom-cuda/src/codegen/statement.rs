@@ -1,32 +1,38 @@
 //! C++ for the statements of a kernel.
 
 use warploom_ir::analysis::contains;
-use warploom_ir::{Block, Handle, Kernel, Label, Memory, MemoryOrder, Op, Operand, Stmt};
+use warploom_ir::{Block, Handle, Label, Op, Operand, Stmt};
 
+use super::atomics::{fence, fenced};
+use super::barriers::Barriers;
 use super::expression::{bits, expression};
-use super::masks::{self, Demand, Masks, Rejoin, is_shuffle};
+use super::masks::{self, Demand, Plan, Rejoin, demands, is_collective};
 use super::names::Names;
 use super::writer::Writer;
+use super::{LOG, Lanes, Outline};
 
 /// Rounds of a loop between two looks for another thread's fault.
 const POLL_PERIOD: u32 = 256;
 
-pub(super) fn can_fail(kernel: &Kernel) -> bool {
-    contains(&kernel.body, |op| matches!(op, Op::Check { .. }))
-}
-
 /// Prints the kernel's code. If it can fail, `witness` is the buffer that shows a fault first.
-pub(super) fn body(out: &mut Writer, kernel: &Kernel, witness: Option<&str>) {
-    if contains(&kernel.body, is_shuffle) {
+pub(super) fn body(out: &mut Writer, outline: &Outline<'_>, witness: Option<&str>) {
+    let kernel = outline.kernel;
+    if contains(&kernel.body, is_collective) {
         out.line(format!("u32 active = {};", masks::initial(kernel)));
+    }
+    if let Lanes::Gathered(positions) = &outline.lanes {
+        let depth = positions.depth;
+        out.line(format!("const Rendezvous<{depth}> warp{{active}};"));
     }
     let mut printer = Printer {
         out,
         names: Names(kernel),
-        masks: Masks::of(kernel),
+        outline,
         witness,
         depends_on_others: false,
         enclosing: Vec::new(),
+        loop_steps: Vec::new(),
+        barriers_printed: 0,
         temporaries: 0,
     };
     printer.block(&kernel.body, Demand::Dead);
@@ -43,22 +49,20 @@ struct Enclosing {
 struct Printer<'a> {
     out: &'a mut Writer,
     names: Names<'a>,
-    masks: Masks,
+    outline: &'a Outline<'a>,
     witness: Option<&'a str>,
     /// Whether the thread may by now have taken a value from another.
     depends_on_others: bool,
     enclosing: Vec<Enclosing>,
+    /// What the loops around the current statement add to its position, if lanes are gathered.
+    loop_steps: Vec<String>,
+    barriers_printed: usize,
     temporaries: u32,
 }
 
 impl Printer<'_> {
     fn block(&mut self, block: &[Stmt], at_end: Demand) {
-        let last_shuffle = block.iter().rposition(|stmt| stmt.op.contains(&is_shuffle));
-        for (position, stmt) in block.iter().enumerate() {
-            let after = match last_shuffle {
-                Some(last) if position < last => Demand::Live,
-                _ => at_end,
-            };
+        for (stmt, after) in demands(block, at_end) {
             self.statement(stmt, after);
             self.depends_on_others |= communicates(&stmt.op);
         }
@@ -66,6 +70,12 @@ impl Printer<'_> {
 
     fn statement(&mut self, stmt: &Stmt, after: Demand) {
         let names = self.names;
+        if let Lanes::Gathered(positions) = &self.outline.lanes
+            && is_collective(&stmt.op)
+        {
+            let position = self.position(positions.step(&stmt.op, "0"));
+            self.out.line(format!("active = warp.gather({position});"));
+        }
         let line = match stmt.op {
             Op::Let(value, ref expr) => {
                 let (ty, name) = (names.0.values[value].ty, Operand::Value(value));
@@ -96,6 +106,21 @@ impl Printer<'_> {
                 let holds = names.operand(holds);
                 format!("if (!{holds}) {{ fault = {fault}; goto failed; }}")
             }
+            Op::Print { site, ref values } => {
+                let values = values
+                    .iter()
+                    .map(|&value| format!(", {}", bits(names, value)));
+                format!(
+                    "print({LOG}, {}{});",
+                    site.index(),
+                    values.collect::<String>()
+                )
+            }
+            Op::Fence(atomicity) => match fence(atomicity) {
+                Some(fence) => fence,
+                None => return,
+            },
+            Op::WarpBarrier => "warp_barrier(active);".to_owned(),
             Op::Return => "return;".to_owned(),
             Op::Break(label) => return self.leave(stmt, label),
             Op::Barrier => return self.barrier(stmt),
@@ -104,7 +129,6 @@ impl Printer<'_> {
             }
             Op::Scope(label, ref body) => return self.scope(stmt, after, label, body),
             Op::Loop(ref body) => return self.repeat(stmt, after, body),
-            Op::Print { .. } | Op::WarpBarrier | Op::Fence(_) => unimplemented!("{:?}", stmt.op),
             Op::Suspend(_) => unreachable!("the validator refuses a suspension"),
         };
         self.out.mark(stmt.location);
@@ -113,7 +137,7 @@ impl Printer<'_> {
 
     fn branch(&mut self, stmt: &Stmt, after: Demand, condition: Operand, arms: [&Block; 2]) {
         let [then, otherwise] = arms;
-        let plan = self.masks.plan(&stmt.op, after);
+        let plan = self.plan(&stmt.op, after);
         let condition = self.names.operand(condition);
         let negate = if then.is_empty() { "!" } else { "" };
         let [first, second] = if then.is_empty() {
@@ -146,7 +170,7 @@ impl Printer<'_> {
     }
 
     fn scope(&mut self, stmt: &Stmt, after: Demand, label: Handle<Label>, body: &Block) {
-        let plan = self.masks.plan(&stmt.op, after);
+        let plan = self.plan(&stmt.op, after);
         self.enter(Some(label), plan.rejoin);
         self.out.open("{");
         self.block(body, plan.inside);
@@ -160,11 +184,24 @@ impl Printer<'_> {
         self.depends_on_others |= contains(body, communicates);
         let witness = self.witness.filter(|_| self.depends_on_others);
         let round = self.temporary("round");
-        self.out.open(match witness {
-            Some(_) => format!("for (u32 {round} = 1;; ++{round}) {{"),
-            None => "for (;;) {".to_owned(),
+        let positions = match &self.outline.lanes {
+            Lanes::Gathered(positions) if positions.counts_rounds(&stmt.op) => Some(positions),
+            _ => None,
+        };
+        self.out.open(match (positions, witness) {
+            (Some(_), _) => format!("for (u64 {round} = 1;; ++{round}) {{"),
+            (None, Some(_)) => format!("for (u32 {round} = 1;; ++{round}) {{"),
+            (None, None) => "for (;;) {".to_owned(),
         });
-        self.block(body, self.masks.plan(&stmt.op, after).inside);
+        let outer_steps = self.loop_steps.len();
+        self.loop_steps
+            .extend(positions.map(|positions| positions.step(&stmt.op, &round)));
+        self.block(body, self.plan(&stmt.op, after).inside);
+        self.loop_steps.truncate(outer_steps);
+        if let Some(positions) = positions.filter(|positions| positions.waits(&stmt.op)) {
+            let next_round = self.position(positions.step(&stmt.op, &format!("{round} + 1")));
+            self.out.line(format!("warp.attend({next_round});"));
+        }
         if let Some(witness) = witness {
             // Here, unlike at the top, NVRTC still unrolls a short loop and then drops this.
             self.out.line(format!(
@@ -182,13 +219,41 @@ impl Printer<'_> {
 
     fn barrier(&mut self, stmt: &Stmt) {
         let ballots = self.vote_absent(None);
+        if matches!(self.outline.lanes, Lanes::Gathered(_)) {
+            self.out.line("warp.retire();");
+        }
+        if self.outline.barriers == Barriers::MaySplit {
+            let (mine, elected) = (self.barriers_printed, self.temporary("elected"));
+            let fault = format!("{{SPLIT_BARRIER, {{{mine}, {elected}}}}}");
+            self.out.mark(stmt.location);
+            self.out
+                .line(format!("const u32 {elected} = elect_barrier({mine});"));
+            self.out.line(format!(
+                "if ({elected} != {mine}) {{ fault = {fault}; goto failed; }}"
+            ));
+        }
+        self.barriers_printed += 1;
         self.out.mark(stmt.location);
-        // Unlike `__syncthreads`, this is defined where the lanes of a warp arrive apart.
         self.out.line("__barrier_sync(0);");
         for entered in ballots {
             // The other lanes have had their ballot and gone on.
             self.out.line(format!("{entered} = active;"));
         }
+    }
+
+    fn plan(&self, op: &Op, after: Demand) -> Plan {
+        match &self.outline.lanes {
+            Lanes::Tracked(masks) => masks.plan(op, after),
+            Lanes::Gathered(_) => Plan::NO_MASK,
+        }
+    }
+
+    /// The position that ends in `step`, inside the current loops.
+    fn position(&self, step: String) -> String {
+        format!(
+            "{{{}}}",
+            [self.loop_steps.as_slice(), &[step]].concat().join(", ")
+        )
     }
 
     /// Votes "no" in each ballot from here out to the scope `until`, and returns their masks.
@@ -236,26 +301,5 @@ impl Printer<'_> {
 }
 
 fn communicates(op: &Op) -> bool {
-    matches!(op, Op::Barrier) || is_shuffle(op) || op.order().is_some()
-}
-
-/// Puts the fences around a relaxed atomic access that give it its ordering in PTX's model.
-fn fenced(op: &Op, access: String) -> String {
-    use MemoryOrder::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-
-    let Some((order, address)) = op.order().zip(op.address()) else {
-        return access;
-    };
-    let fence = match address.memory {
-        Memory::Shared(_) => "fence_block",
-        _ => "fence_device",
-    };
-    match order.order {
-        Relaxed => access,
-        Acquire => format!("{access} {fence}();"),
-        Release => format!("{fence}(); {access}"),
-        AcqRel => format!("{fence}(); {access} {fence}();"),
-        SeqCst if matches!(op, Op::Store(..)) => format!("{fence}_seq_cst(); {access}"),
-        SeqCst => format!("{fence}_seq_cst(); {access} {fence}();"),
-    }
+    matches!(op, Op::Barrier) || is_collective(op) || op.order().is_some()
 }

@@ -75,5 +75,7 @@ fn harmless_path(path: &str) -> String {
         _ if c.is_ascii_alphanumeric() || "/.-+:@ ".contains(c) => c,
         _ => '_',
     };
-    path.chars().map(harmless).collect()
+    // NVRTC 13.0 crashes on two paths that both end in a slash.
+    let ending = (path.is_empty() || path.ends_with(['/', '\\'])).then_some('_');
+    path.chars().map(harmless).chain(ending).collect()
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUresult};
 use parking_lot::Mutex;
-use warploom_hal::{Result, Signal};
 
 use super::{Context, Outcome, Raw, call};
 
@@ -61,18 +60,19 @@ pub(crate) struct Recorded {
     pool: Arc<Events>,
 }
 
-impl Signal for Recorded {
-    fn is_done(&self) -> bool {
+impl Recorded {
+    /// Whether the stream has got here, or never will.
+    pub fn is_done(&self) -> bool {
         let entered = self.pool.context.enter();
         // SAFETY: the event lives as long as its pool.
         let state = entered.and_then(|_| unsafe { call!(cuEventQuery(self.raw.0)) });
         !state.is_err_and(|failure| failure.code == CUresult::CUDA_ERROR_NOT_READY)
     }
 
-    fn wait(&self) -> Result<()> {
+    pub fn wait(&self) -> Outcome {
         self.pool.context.enter()?;
         // SAFETY: the event lives as long as its pool.
-        Ok(unsafe { call!(cuEventSynchronize(self.raw.0)) }?)
+        unsafe { call!(cuEventSynchronize(self.raw.0)) }
     }
 }
 

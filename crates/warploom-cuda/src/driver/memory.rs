@@ -15,11 +15,13 @@ use warploom_ir::Access;
 use super::{Context, Gpu, Outcome, Raw, call};
 use crate::status::Status;
 
-/// This keeps the elements as aligned as the driver's own allocations.
-const HEADER_BYTES: usize = 512;
+/// The alignment of the driver's own allocations, which the elements keep.
+const ALIGNMENT: usize = 256;
 
-/// Small allocations come in powers of two, from the header's size to 256 KiB.
-const SIZE_CLASSES: usize = 10;
+const HEADER_BYTES: usize = Status::BYTES.next_multiple_of(ALIGNMENT);
+
+/// Small allocations come in powers of two, from the alignment to 256 KiB.
+const SIZE_CLASSES: usize = 11;
 
 const SPARES_PER_CLASS: usize = 16;
 
@@ -46,9 +48,9 @@ impl Allocator {
 
     /// Makes a blank allocation for the compute stream.
     pub fn allocate(self: &Arc<Self>, bytes: usize) -> Result<Allocation> {
-        let class = (0..SIZE_CLASSES).find(|class| bytes <= HEADER_BYTES << class);
+        let class = (0..SIZE_CLASSES).find(|class| bytes <= ALIGNMENT << class);
         let spare = class.and_then(|class| self.spares.lock()[class].pop());
-        let capacity = class.map_or(bytes, |class| HEADER_BYTES << class);
+        let capacity = class.map_or(bytes, |class| ALIGNMENT << class);
         let block = match spare {
             Some(block) => block,
             None => self.take(bytes, capacity, self.context.enter()?)?,
@@ -204,6 +206,23 @@ impl Allocation {
         if self.is_blank() && !kernel_clears_it {
             self.clear_status(self.owner.context.enter()?)?;
         }
+        Ok(())
+    }
+
+    /// Queues the clearing of the status, and of the elements' first `bytes`.
+    pub fn reset(&self, bytes: usize) -> Outcome {
+        assert!(bytes <= self.bytes, "a reset stays inside the allocation");
+        let compute = self.owner.context.enter()?;
+        // SAFETY: the elements follow the status, and both are ready on the compute stream.
+        unsafe {
+            call!(cuMemsetD8Async(
+                self.status(),
+                0,
+                Status::BYTES + bytes,
+                compute
+            ))
+        }?;
+        self.mark_written();
         Ok(())
     }
 

@@ -19,7 +19,7 @@ use warploom_hal::{Error, Result};
 pub(crate) use context::{Context, Gpu};
 pub(crate) use event::{Events, Recorded};
 pub(crate) use memory::{Allocation, Allocator};
-pub(crate) use module::{Module, Modules};
+pub(crate) use module::{Grid, Module, Modules};
 pub(crate) use transfer::Transfers;
 
 /// Calls a driver function, and names it in the error.

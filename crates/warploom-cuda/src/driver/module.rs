@@ -71,20 +71,31 @@ pub(crate) struct Module {
     owner: Arc<Modules>,
 }
 
+/// The size of a launch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grid {
+    pub blocks: u32,
+    pub threads: u32,
+    pub dynamic_shared_bytes: u32,
+}
+
 impl Module {
+    /// Lets each launch ask for up to this much dynamic shared memory. The setting belongs to the
+    /// function, so it is made once, before any thread can launch.
+    pub fn allow_dynamic_shared(&mut self, bytes: usize) -> Outcome {
+        let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        self.owner.context.enter()?;
+        // SAFETY: the context is current, and the function lives as long as `self`.
+        unsafe { call!(cuFuncSetAttribute(self.function.0, attribute, bytes as i32)) }
+    }
+
     /// Queues the kernel on the compute stream. Its first argument is `header`, and each other is
     /// the low bytes of one of `words`.
     ///
     /// # Safety
     ///
     /// The arguments fit the kernel's signature, and it is sound to run with them.
-    pub unsafe fn launch(
-        &self,
-        blocks: u32,
-        threads: u32,
-        header: &[u64; 2],
-        words: &[u64],
-    ) -> Outcome {
+    pub unsafe fn launch(&self, grid: Grid, header: &[u64; 2], words: &[u64]) -> Outcome {
         let compute = self.owner.context.enter()?;
         // CUDA hosts are little-endian, so a narrow argument starts where its word does.
         let mut arguments: Vec<*mut c_void> = std::iter::once(header.as_ptr())
@@ -92,18 +103,18 @@ impl Module {
             .map(|word| word.cast_mut().cast())
             .collect();
         let (function, arguments) = (self.function.0, arguments.as_mut_ptr());
-        let (dynamic_shared_bytes, extra) = (0, null_mut());
+        let extra = null_mut();
         // SAFETY: the driver copies the arguments before it returns, and writes to none.
         unsafe {
             call!(cuLaunchKernel(
                 function,
-                blocks,
+                grid.blocks,
                 1,
                 1,
-                threads,
+                grid.threads,
                 1,
                 1,
-                dynamic_shared_bytes,
+                grid.dynamic_shared_bytes,
                 compute,
                 arguments,
                 extra,

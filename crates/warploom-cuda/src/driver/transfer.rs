@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdeviceptr};
 use parking_lot::Mutex;
-use warploom_hal::{Error, Result};
+use warploom_hal::{Fault, Result};
 
 use super::context::new_stream;
 use super::{Allocation, Allocator, Context, Outcome, Raw, Recorded, call};
@@ -46,13 +46,18 @@ impl Transfers {
         })
     }
 
-    /// Copies all of `from`, as it is once `after` has happened.
-    pub fn read(&self, from: &Allocation, after: Option<&Recorded>, into: &mut [u8]) -> Result<()> {
-        assert_eq!(into.len(), from.bytes(), "a read takes the whole buffer");
+    /// Copies the start of `from`, as it is once `after` has happened, and gives its fault.
+    pub fn read(
+        &self,
+        from: &Allocation,
+        after: Option<&Recorded>,
+        into: &mut [u8],
+    ) -> Result<Option<Fault>> {
+        assert!(into.len() <= from.bytes(), "a read stays inside the buffer");
         if from.is_blank() {
             // Its contents are unspecified, and the compute stream may not have allocated it yet.
             into.fill(0);
-            return Ok(());
+            return Ok(None);
         }
         let is_small = Status::BYTES + into.len() <= STAGING_BYTES;
         let staged = Status::BYTES + if is_small { into.len() } else { 0 };
@@ -79,8 +84,7 @@ impl Transfers {
             let staged = unsafe { slice::from_raw_parts(channel.staging.0, staged) };
             let (status, elements) = staged.split_at(Status::BYTES);
             into[..elements.len()].copy_from_slice(elements);
-            let fault = Status::from_bytes(status).fault();
-            fault.map_or(Ok(()), |fault| Err(Error::Fault(Box::new(fault))))
+            Ok(Status::from_bytes(status).fault())
         })
     }
 

@@ -1,25 +1,18 @@
 //! Faults travel with buffers, and never hang a launch.
 
-use warploom_hal::{Cause, Error, Fault};
+use warploom_hal::Cause;
 use warploom_ir::{
-    Access, BinaryOp, Builder, CompareOp, Constant, Expr, Kernel, Memory, MemoryOrder, Op, Operand,
-    Type,
+    Access, BinaryOp, Builder, CompareOp, Constant, Expr, Kernel, MAX_MESSAGE_VALUES, Memory,
+    MemoryOrder, Op, Operand, Type,
 };
 
-use crate::build::{Build, THREAD, at, index};
-use crate::harness::{Array, Gpu, KERNEL_ID};
+use crate::build::{Build, THREAD, index};
+use crate::harness::{Gpu, KERNEL_ID};
 
 const THREADS: u32 = 64;
 const BLOCKS: u64 = 40;
 const LEN: usize = THREADS as usize * BLOCKS as usize;
 const NOBODY: u64 = u64::MAX;
-
-fn fault(gpu: &Gpu, array: &Array) -> Fault {
-    match gpu.read::<u8>(array) {
-        Err(Error::Fault(fault)) => *fault,
-        other => panic!("expected a fault, found {:?}", other.map(|_| "data")),
-    }
-}
 
 /// Adds 1 to `source`, giving `updated` and `fresh`. Threads fail from the param's rank up.
 fn step() -> Kernel {
@@ -30,7 +23,7 @@ fn step() -> Kernel {
     let fresh = builder.buffer("fresh", Type::U64, Access::Overwrite);
     let rank = builder.rank();
     let holds = builder.compare(CompareOp::Lt, rank, first_to_fail);
-    builder.check(holds, &[rank; 8]);
+    builder.check(holds, &[rank; MAX_MESSAGE_VALUES]);
     builder.push(Op::Barrier);
     let value = builder.load(source, rank);
     let value = builder.binary(BinaryOp::Add, value, index(1));
@@ -55,14 +48,14 @@ fn a_fault_reaches_each_output_whole_and_no_input() {
             &[first_to_fail],
             &mut [&mut source, &mut updated, &mut fresh],
         );
-        let found = fault(&gpu, &updated);
+        let found = gpu.fault(&updated);
         let rank = found.block * u64::from(THREADS) + u64::from(found.thread);
         assert!(rank >= first_to_fail);
         assert_eq!(
             (found.kernel, found.cause, found.values),
-            (KERNEL_ID, Cause::Check(0), [rank; 8])
+            (KERNEL_ID, Cause::Check(0), [rank; MAX_MESSAGE_VALUES])
         );
-        assert_eq!(fault(&gpu, &fresh), found);
+        assert_eq!(gpu.fault(&fresh), found);
     }
     assert_eq!(gpu.read::<u64>(&source).unwrap(), [0; LEN]);
 }
@@ -79,7 +72,7 @@ fn a_fault_spreads_to_readers_until_it_is_overwritten() {
     gpu.launch(&step, BLOCKS, &[0], &mut [&mut c, &mut d, &mut e]);
     gpu.launch(&step, BLOCKS, &[0], &mut [&mut a, &mut d, &mut c]);
     for array in [&b, &c, &d, &e] {
-        assert_eq!(fault(&gpu, array).values[0], last);
+        assert_eq!(gpu.fault(array).values[0], last);
     }
 
     gpu.launch(&step, BLOCKS, &[NOBODY], &mut [&mut a, &mut f, &mut c]);
@@ -100,7 +93,7 @@ fn clearing_an_old_fault_never_loses_a_new_one() {
     let mut out = gpu.allocate::<u8>(1);
     for culprit in (0..3 * u64::from(THREADS)).step_by(7) {
         gpu.launch(&kernel, 3, &[culprit], &mut [&mut out]);
-        assert_eq!(fault(&gpu, &out).values[0], culprit);
+        assert_eq!(gpu.fault(&out).values[0], culprit);
     }
 }
 
@@ -143,10 +136,10 @@ fn a_fault_shows_values_of_any_type() {
     };
     let mut out = gpu.allocate::<u8>(0);
     gpu.launch(&report, 1, &[], &mut [&mut out]);
-    let found = fault(&gpu, &out);
+    let found = gpu.fault(&out);
     assert_eq!(found.cause, Cause::Check(1));
     let site = kernel.fault_sites.get(1).unwrap();
-    assert_eq!(site.describe(0, 0, &found.values), "true-30.1-0.1");
+    assert_eq!(site.message.describe(0, 0, &found.values), "true-30.1-0.1");
 }
 
 /// The first thread fails, and the others then repeat a loop that only it could have ended.
@@ -164,7 +157,7 @@ fn abandoned(setup: impl FnOnce(&mut Builder), round: impl FnOnce(&mut Builder, 
     };
     let mut flag = gpu.upload(&[0u32]);
     gpu.launch(&kernel, 2, &[], &mut [&mut flag]);
-    let found = fault(&gpu, &flag);
+    let found = gpu.fault(&flag);
     assert_eq!(
         (found.cause, found.block, found.thread),
         (Cause::Check(0), 0, 0)
@@ -176,7 +169,7 @@ fn a_fault_ends_a_spin_on_an_atomic() {
     abandoned(
         |_| {},
         |builder, flag| {
-            let value = builder.compute(Expr::Load(at(flag, index(0)), Some(MemoryOrder::Acquire)));
+            let value = builder.atomic_load(builder.at(flag, index(0)), MemoryOrder::Acquire);
             let is_set = builder.compare(CompareOp::Ne, value, Operand::constant(0u32));
             builder.when(is_set, |builder| builder.push(Op::Return));
         },
@@ -184,7 +177,8 @@ fn a_fault_ends_a_spin_on_an_atomic() {
 }
 
 #[test]
-fn a_fault_ends_a_loop_of_barriers_or_shuffles() {
+fn a_fault_ends_a_loop_of_barriers_or_collectives() {
+    abandoned(|_| {}, |builder, _| builder.push(Op::WarpBarrier));
     abandoned(|_| {}, |builder, _| builder.push(Op::Barrier));
     abandoned(
         |_| {},

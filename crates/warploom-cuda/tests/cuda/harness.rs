@@ -6,8 +6,10 @@ use std::sync::{Arc, LazyLock};
 
 use bytemuck::Pod;
 use warploom_cuda::{CudaDevice, Nvrtc, Settings};
-use warploom_hal::{Buffer, Device, Error, Event, HostMemory, KernelId, Launch, Program, Result};
-use warploom_ir::{Access, Kernel};
+use warploom_hal::{
+    Buffer, Device, Error, Event, Fault, HostMemory, KernelId, Launch, Program, Result,
+};
+use warploom_ir::{Access, Constant, Kernel};
 use warploom_testkit::{Need, skip};
 
 pub const KERNEL_ID: KernelId = KernelId(77);
@@ -34,6 +36,12 @@ fn unless_missing<T>(need: Need, opened: Result<T>) -> Option<T> {
 pub fn nvrtc() -> Option<&'static Nvrtc> {
     static NVRTC: LazyLock<Result<Nvrtc>> = LazyLock::new(|| Nvrtc::open(&settings()));
     unless_missing(Need::Nvrtc, NVRTC.as_ref().map_err(Clone::clone))
+}
+
+/// Scalars as they lie in memory.
+pub fn bytes(values: impl IntoIterator<Item = Constant>) -> Vec<u8> {
+    let bytes = |value: Constant| value.bits().to_le_bytes()[..value.ty().size()].to_vec();
+    values.into_iter().flat_map(bytes).collect()
 }
 
 /// A device of this test's own.
@@ -90,7 +98,13 @@ impl Gpu {
         }
     }
 
-    pub fn launch(&self, kernel: &Loaded, blocks: u64, params: &[u64], arrays: &mut [&mut Array]) {
+    pub fn launch(
+        &self,
+        kernel: &Loaded,
+        blocks: u64,
+        params: &[u64],
+        arrays: &mut [&mut Array],
+    ) -> Event {
         let launch = Launch {
             program: kernel.0.clone(),
             blocks,
@@ -105,6 +119,7 @@ impl Gpu {
                 array.writer = Some(event.clone());
             }
         }
+        event
     }
 
     pub fn read<T: Pod>(&self, array: &Array) -> Result<Vec<T>> {
@@ -113,5 +128,13 @@ impl Gpu {
         // SAFETY: `writer` is the last launch that writes it, and the borrow holds off another.
         unsafe { self.0.read(&array.buffer, array.writer.as_ref(), into) }?;
         Ok(elements)
+    }
+
+    /// The fault that an array must carry.
+    pub fn fault(&self, array: &Array) -> Fault {
+        match self.read::<u8>(array) {
+            Err(Error::Fault(fault)) => *fault,
+            other => panic!("expected a fault, found {:?}", other.map(|_| "data")),
+        }
     }
 }

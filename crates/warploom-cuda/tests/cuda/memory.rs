@@ -4,9 +4,9 @@ use std::thread;
 
 use warploom_cuda::{CudaDevice, gpu_count};
 use warploom_hal::{Device, Error};
-use warploom_ir::{Access, BinaryOp, Builder, CompareOp, Input, Kernel, Memory, Op, Type};
+use warploom_ir::{Access, BinaryOp, Builder, CompareOp, Kernel, Type};
 
-use crate::build::{Build, THREAD, index};
+use crate::build::{Build, index};
 use crate::harness::{Gpu, settings};
 
 /// Sets each element of `to` to one more than that of `from`.
@@ -14,11 +14,8 @@ fn increment() -> Kernel {
     let mut builder = Builder::new("increment", 256);
     let from = builder.buffer("from", Type::U64, Access::Read);
     let to = builder.buffer("to", Type::U64, Access::Overwrite);
-    let Memory::Buffer(handle) = to else {
-        unreachable!()
-    };
     let rank = builder.rank();
-    let in_range = builder.compare(CompareOp::Lt, rank, Input::Len(handle).into());
+    let in_range = builder.compare(CompareOp::Lt, rank, builder.len(to));
     builder.when(in_range, |builder| {
         let value = builder.load(from, rank);
         let value = builder.binary(BinaryOp::Add, value, index(1));
@@ -33,7 +30,7 @@ fn buffers_of_any_size_go_there_and_back() {
         return;
     };
     // Each side of the largest read that takes one copy, and of the largest reused block.
-    for len in [0u64, 1, 33, 8179, 8180, 32_768, 32_769] {
+    for len in [0u64, 1, 33, 8155, 8156, 32_768, 32_769] {
         let values: Vec<_> = (0..len).collect();
         let (mut from, mut to) = (gpu.upload(&values), gpu.allocate::<u64>(values.len()));
         assert_eq!(gpu.read::<u64>(&from).unwrap(), values);
@@ -113,33 +110,6 @@ fn memory_that_is_queued_to_be_freed_counts_as_free() {
     for _ in 0..2 {
         assert_eq!(gpu.0.allocate(520 << 20).map(drop), Ok(()));
     }
-}
-
-#[test]
-fn a_block_may_use_all_the_threads_and_shared_memory() {
-    const SHARED_BYTES: usize = 48 << 10;
-    let mut builder = Builder::new("reverse", 1024);
-    let out = builder.buffer("out", Type::U64, Access::Overwrite);
-    let shared = builder.shared(Type::U64, SHARED_BYTES / 8);
-    builder.shared(Type::F64, 0);
-    let rank = builder.rank();
-    builder.store(shared, THREAD, rank);
-    builder.push(Op::Barrier);
-    let mirror = builder.binary(BinaryOp::Xor, THREAD, index(1023));
-    let value = builder.load(shared, mirror);
-    builder.store(out, rank, value);
-    let Some((gpu, [reverse])) = Gpu::with([&builder.finish()]) else {
-        return;
-    };
-    let limits = gpu.0.info().limits;
-    assert_eq!(
-        (limits.block_size, limits.shared_bytes),
-        (1024, SHARED_BYTES)
-    );
-    let mut out = gpu.allocate::<u64>(8 * 1024);
-    gpu.launch(&reverse, 8, &[], &mut [&mut out]);
-    let expected: Vec<_> = (0..8 * 1024).map(|rank| rank ^ 1023).collect();
-    assert_eq!(gpu.read::<u64>(&out).unwrap(), expected);
 }
 
 #[test]

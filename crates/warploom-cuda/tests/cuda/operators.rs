@@ -1,18 +1,20 @@
 //! Every pure operator on every type, against `warploom_ir::eval`, on edge values.
 
 use warploom_ir::{
-    Access, BinaryOp, Builder, CompareOp, Constant, Expr, Op, Operand, Type, UnaryOp, eval,
+    Access, BinaryOp, Builder, CompareOp, Constant, Expr, Library, Op, Operand, Type, UnaryOp, eval,
 };
 
-use crate::build::{Build, at, index};
-use crate::harness::Gpu;
+use crate::build::{Build, index};
+use crate::harness::{Gpu, bytes};
 
-const TYPES: [Type; 11] = {
+const TYPES: [Type; 13] = {
     use Type::*;
-    [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64]
+    [
+        Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64,
+    ]
 };
 
-const UNARY: [UnaryOp; 16] = {
+const UNARY: [UnaryOp; 12] = {
     use UnaryOp::*;
     [
         Neg,
@@ -26,18 +28,22 @@ const UNARY: [UnaryOp; 16] = {
         Ceil,
         Trunc,
         Round,
-        Exp,
-        Ln,
-        Sin,
-        Cos,
-        Tanh,
+        RoundTiesEven,
     ]
 };
 
-const BINARY: [BinaryOp; 14] = {
+const LIBRARY: [Library; 23] = {
+    use Library::*;
+    [
+        Rsqrt, Cbrt, Exp, Exp2, ExpM1, Ln, Ln1p, Log2, Log10, Sin, Cos, Tan, Asin, Acos, Atan,
+        Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, Erf, Erfc,
+    ]
+};
+
+const BINARY: [BinaryOp; 16] = {
     use BinaryOp::*;
     [
-        Add, Sub, Mul, Div, Rem, Min, Max, And, Or, Xor, Shl, Shr, CopySign, Pow,
+        Add, Sub, Mul, Div, Rem, Min, Max, And, Or, Xor, Shl, Shr, CopySign, Pow, Atan2, Hypot,
     ]
 };
 
@@ -92,19 +98,27 @@ fn edge_values(ty: Type) -> Vec<Constant> {
 
 /// Each expression on `a` and `b`. `divisor` is `b`, or 1 where a check would refuse `a / b`.
 fn expressions(ty: Type, [a, b, divisor]: [Operand; 3], flag: Operand) -> Vec<Expr> {
-    let unary = UNARY.into_iter().filter(|op| op.accepts(ty));
+    let unary = UNARY.into_iter().chain(LIBRARY.map(UnaryOp::Library));
+    let unary = unary.filter(|op| op.accepts(ty));
     let mut all: Vec<_> = unary.map(|op| Expr::Unary(op, a)).collect();
     for op in BINARY.into_iter().filter(|op| op.accepts(ty)) {
         let divides = matches!(op, BinaryOp::Div | BinaryOp::Rem);
         all.push(Expr::Binary(op, a, if divides { divisor } else { b }));
     }
     let comparisons = [CompareOp::Eq, CompareOp::Ne, CompareOp::Lt, CompareOp::Le];
-    all.extend(comparisons.map(|op| Expr::Compare(op, a, b)));
+    if !ty.is_half() {
+        all.extend(comparisons.map(|op| Expr::Compare(op, a, b)));
+    }
     all.push(Expr::Select(flag, a, b));
     all.extend(ty.is_float().then_some(Expr::Fma(a, b, a)));
     for to in TYPES.into_iter().filter(|&to| to != ty && to != Type::Bool) {
-        all.extend((ty != Type::Bool || to.is_int()).then_some(Expr::Cast(to, a)));
-        let same_bits = to.size() == ty.size() && to.is_float() != ty.is_float();
+        let casts = match ty {
+            Type::Bool => to.is_int(),
+            _ if ty.is_half() || to.is_half() => ty == Type::F32 || to == Type::F32,
+            _ => true,
+        };
+        all.extend(casts.then_some(Expr::Cast(to, a)));
+        let same_bits = to.bits() == ty.bits() && to.is_int() != ty.is_int();
         all.extend(same_bits.then_some(Expr::Bitcast(to, a)));
     }
     let literals = edge_values(ty).into_iter().map(Operand::from);
@@ -114,6 +128,7 @@ fn expressions(ty: Type, [a, b, divisor]: [Operand; 3], flag: Operand) -> Vec<Ex
 
 fn widen(builder: &mut Builder, value: Operand) -> Operand {
     let bits = match builder.kernel.type_of(value) {
+        Type::F16 | Type::BF16 => builder.compute(Expr::Bitcast(Type::U16, value)),
         Type::F32 => builder.compute(Expr::Bitcast(Type::U32, value)),
         Type::F64 => builder.compute(Expr::Bitcast(Type::U64, value)),
         _ => value,
@@ -124,9 +139,18 @@ fn widen(builder: &mut Builder, value: Operand) -> Operand {
 fn agrees(expr: &Expr, expected: Constant, found: u64) -> bool {
     let as_float = |bits: u64| match expected.ty() {
         Type::F32 => f32::from_bits(bits as u32).into(),
+        half if half.is_half() => {
+            f32::from_bits(eval::cast(half, Type::F32, &[bits])[0] as u32).into()
+        }
         _ => f64::from_bits(bits),
     };
-    if found == expected.bits() || !expected.ty().is_float() {
+    if let Expr::Unary(UnaryOp::Library(Library::Acosh), Operand::Constant(a)) = expr
+        && as_float(a.bits()) < 1.0
+    {
+        // The host's library gives a number for some of these, which are outside the domain.
+        return as_float(found).is_nan();
+    }
+    if found == expected.bits() || expected.ty().is_int() || expected.ty() == Type::Bool {
         return found == expected.bits();
     }
     let (x, y) = (as_float(expected.bits()), as_float(found));
@@ -134,7 +158,7 @@ fn agrees(expr: &Expr, expected: Constant, found: u64) -> bool {
     match expr {
         _ if x.is_nan() => y.is_nan(),
         Expr::Binary(BinaryOp::Min | BinaryOp::Max, ..) => x == y,
-        Expr::Binary(op, ..) => *op == BinaryOp::Pow && is_close,
+        Expr::Binary(op, ..) => op.is_library_call() && is_close,
         Expr::Unary(op, _) => op.is_library_call() && is_close,
         _ => false,
     }
@@ -173,16 +197,14 @@ fn matches_eval(ty: Type) {
         let result = builder.compute(expr);
         let result = widen(&mut builder, result);
         let position = builder.binary(BinaryOp::Add, index((row * cases.len()) as u64), case);
-        builder.push(Op::Store(at(results, position), result, None));
+        builder.push(Op::Store(builder.at(results, position), result, None));
     }
     let Some((gpu, [kernel])) = Gpu::with([&builder.finish()]) else {
         return;
     };
 
-    let [mut a, mut b, mut divisor] = [0, 1, 2].map(|column| {
-        let bytes = |case: &[Constant; 3]| case[column].bits().to_le_bytes()[..ty.size()].to_vec();
-        gpu.upload(&cases.iter().flat_map(bytes).collect::<Vec<u8>>())
-    });
+    let [mut a, mut b, mut divisor] =
+        [0, 1, 2].map(|column| gpu.upload(&bytes(cases.iter().map(|case| case[column]))));
     let mut results = gpu.allocate::<u64>(exprs.len() * cases.len());
     for flag in [false, true] {
         let arrays = &mut [&mut a, &mut b, &mut divisor, &mut results];
@@ -212,16 +234,58 @@ fn signed_integers_match_eval() {
 
 #[test]
 fn unsigned_integers_and_bools_match_eval() {
-    let is_unsigned = |ty: &Type| !ty.is_signed() && !ty.is_float();
+    let is_unsigned = |ty: &Type| !ty.is_signed() && !ty.is_float() && !ty.is_half();
     TYPES.into_iter().filter(is_unsigned).for_each(matches_eval);
 }
 
 #[test]
-fn floats_match_eval() {
+fn floats_and_halves_match_eval() {
     TYPES
         .into_iter()
-        .filter(|ty| ty.is_float())
+        .filter(|ty| ty.is_float() || ty.is_half())
         .for_each(matches_eval);
+}
+
+/// Every value of the upper half of an `f32`, with lower halves at and round each kind of tie.
+#[test]
+fn halves_round_and_widen_like_eval() {
+    const TAILS: [u32; 9] = [0, 1, 0x0fff, 0x1000, 0x1001, 0x3000, 0x7fff, 0x8000, 0x8001];
+    let wide =
+        (0..1 << 16).flat_map(|head: u32| TAILS.map(|tail| f32::from_bits(head << 16 | tail)));
+    let wide: Vec<_> = wide.map(Constant::from).collect();
+    for half in [Type::F16, Type::BF16] {
+        let narrow: Vec<_> = (0..1 << 16)
+            .map(|bits| Constant::from_bits(half, bits))
+            .collect();
+        for (values, to) in [(&wide, half), (&narrow, Type::F32)] {
+            let mut builder = Builder::new("convert", 256);
+            let input = builder.buffer("input", values[0].ty(), Access::Read);
+            let out = builder.buffer("out", Type::U64, Access::Overwrite);
+            let rank = builder.rank();
+            let value = builder.load(input, rank);
+            let value = builder.cast(to, value);
+            let bits = widen(&mut builder, value);
+            builder.store(out, rank, bits);
+            let Some((gpu, [kernel])) = Gpu::with([&builder.finish()]) else {
+                continue;
+            };
+            let mut input = gpu.upload(&bytes(values.iter().copied()));
+            let mut out = gpu.allocate::<u64>(values.len());
+            gpu.launch(
+                &kernel,
+                values.len() as u64 / 256,
+                &[],
+                &mut [&mut input, &mut out],
+            );
+            for (&value, found) in values.iter().zip(gpu.read::<u64>(&out).unwrap()) {
+                let cast = Expr::Cast(to, value.into());
+                assert!(
+                    agrees(&cast, eval::fold(&cast).unwrap(), found),
+                    "{cast:?} gave {found:#x}"
+                );
+            }
+        }
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn line(file: &'static str, line: u32) -> Location {
     }
 }
 
-fn after_prelude(kernel: &Kernel) -> String {
+pub fn after_prelude(kernel: &Kernel) -> String {
     let source = warploom_cuda::source(kernel);
     source[source.find("extern \"C\"").unwrap()..].to_owned()
 }
@@ -54,7 +54,7 @@ pub fn warp_sum() -> Kernel {
     }
     let leads = builder.compare(CompareOp::Eq, Input::Lane.into(), index(0));
     builder.when(leads, |builder| {
-        let (op, order) = (AtomicOp::Add, MemoryOrder::Release);
+        let (op, order) = (AtomicOp::Add, MemoryOrder::Release.into());
         let address = builder.checked(total, index(0));
         builder.compute(Expr::Atomic {
             op,
@@ -77,10 +77,10 @@ fn an_element_kernel_is_readable() {
     ) {
         if (const Status* cause = earlier_fault({b0_x, b1_y}, launch)) {
             if (!is_first_thread()) return;
-            *status(b1_y) = *cause;
+            pass_on(cause, b1_y);
             return;
         }
-        Fault fault;
+        Fault<2> fault;
         {
             const u64 v0 = u64(blockIdx.x) * 256ull;
             const u64 v1 = v0 + u64(threadIdx.x);
@@ -123,33 +123,39 @@ fn a_reduction_keeps_a_constant_mask() {
 
 #[test]
 fn any_name_or_path_is_harmless() {
+    let long = "x".repeat(9999);
     let names = [
         "float",
+        "class",
         "",
         "launch",
         "é\0\"\n#error",
         "*/ %n ??/",
         "a\\",
-        &"x".repeat(9999),
+        &long,
     ];
-    let mut builder = Builder::new("class <'é> {\n", 1);
-    let out = builder.buffer("len", Type::U8, Access::Overwrite);
-    let mut sum = Operand::constant(0u8);
-    for (name, number) in names
-        .into_iter()
-        .zip([0, 1, u32::MAX, 9, i32::MAX as u32, 9, 9])
-    {
-        builder.location = line(name.to_owned().leak(), number);
-        let param = builder.param(name, Type::U8);
-        let local = builder.declare(name, param);
-        let value = builder.read(local);
-        sum = builder.binary(BinaryOp::Add, sum, value);
+    let lines = [0, 1, u32::MAX, 9, i32::MAX as u32, 9, 9, 9];
+    for kernel_name in ["class <'é> {\n", "", "*/ %n \" ??/"] {
+        let mut builder = Builder::new(kernel_name, 1);
+        for (name, number) in names.into_iter().zip(lines) {
+            builder.location = line(name.to_owned().leak(), number);
+            let param = builder.param(name, Type::U8);
+            let local = builder.declare(name, param);
+            let value = builder.read(local);
+            let private = builder.private(name, Type::U8, 1);
+            builder.store(private, index(0), value);
+            let value = builder.load(private, index(0));
+            let out = builder.buffer(name, Type::U8, Access::Overwrite);
+            builder.store(out, index(0), value);
+        }
+        let Some((gpu, [kernel])) = Gpu::with([&builder.finish()]) else {
+            continue;
+        };
+        let mut outs = names.map(|_| gpu.allocate::<u8>(1));
+        gpu.launch(&kernel, 1, &[1, 2, 3, 4, 5, 6, 7, 8], &mut outs.each_mut());
+        assert_eq!(
+            outs.map(|out| gpu.read::<u8>(&out).unwrap()[0]),
+            [1, 2, 3, 4, 5, 6, 7, 8]
+        );
     }
-    builder.store(out, index(0), sum);
-    let Some((gpu, [kernel])) = Gpu::with([&builder.finish()]) else {
-        return;
-    };
-    let mut out = gpu.allocate::<u8>(1);
-    gpu.launch(&kernel, 1, &[1, 2, 4, 8, 16, 32, 64], &mut [&mut out]);
-    assert_eq!(gpu.read::<u8>(&out).unwrap(), [127]);
 }

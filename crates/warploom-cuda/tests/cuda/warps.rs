@@ -1,15 +1,17 @@
-//! Shuffles in random control flow, against a model that runs a warp in lockstep.
+//! Collectives in random control flow, against a model that runs a warp in lockstep.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use fastrand::Rng;
+use warploom_hal::{Cause, Error};
 use warploom_ir::analysis::falls_through;
 use warploom_ir::{
     Access, BinaryOp, Block, Builder, CompareOp, Constant, Expr, Handle, Input, Kernel, Label,
-    Local, Memory, Op, Operand, Type, WARP, eval,
+    Local, Memory, MemoryOrder, Op, Operand, Type, WARP, eval,
 };
 
-use crate::build::{Build, THREAD, at, index};
+use crate::build::{Build, THREAD, index};
 use crate::harness::Gpu;
 
 /// Two warps, the second of them partial.
@@ -22,21 +24,30 @@ enum Barriers {
     Anywhere,
 }
 
+/// Whether loops read an atomic, so that the back end must take them for spins.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Loops {
+    Plain,
+    MayWait,
+}
+
 /// Builds a kernel in which each thread stirs a state with those of other lanes.
 struct Generator {
     rng: Rng,
     barriers: Barriers,
+    loops: Loops,
     state: Handle<Local>,
     scopes: Vec<Handle<Label>>,
     out: Memory,
 }
 
 impl Generator {
-    fn kernel(seed: u64, barriers: Barriers) -> Kernel {
+    fn kernel(seed: u64, barriers: Barriers, loops: Loops) -> Kernel {
         let mut builder = Builder::new("stir", THREADS as u32);
         let mut generator = Self {
             rng: Rng::with_seed(seed),
             barriers,
+            loops,
             state: builder.declare("state", THREAD),
             scopes: Vec::new(),
             out: builder.buffer("out", Type::U64, Access::ReadWrite),
@@ -54,12 +65,18 @@ impl Generator {
         let lane = builder.binary(BinaryOp::Add, Input::Lane.into(), index(self.rng.u64(..36)));
         let lane = builder.binary(BinaryOp::Rem, lane, index(36));
         let lane = builder.cast(Type::U32, lane);
-        let theirs = builder.compute(Expr::Shuffle { value, lane });
+        let theirs = if self.rng.u8(..3) == 0 {
+            let vote = self.condition(builder, 2);
+            let votes = builder.compute(Expr::Ballot(vote));
+            builder.cast(Type::U64, votes)
+        } else {
+            builder.compute(Expr::Shuffle { value, lane })
+        };
         let scaled = builder.binary(BinaryOp::Mul, value, index(0x9e37_79b9_7f4a_7c15));
         let sum = builder.binary(BinaryOp::Add, scaled, theirs);
         let state = builder.binary(BinaryOp::Or, sum, index(1));
         builder.push(Op::Assign(self.state, state));
-        builder.push(Op::Store(at(self.out, THREAD), state, None));
+        builder.push(Op::Store(builder.at(self.out, THREAD), state, None));
     }
 
     /// A condition that holds for about one lane in `odds`, or for whole warps.
@@ -113,6 +130,7 @@ impl Generator {
                 builder.when(condition, |builder| builder.push(Op::Return));
             }
             10 if depth == 0 || self.barriers == Barriers::Anywhere => builder.push(Op::Barrier),
+            11 if self.rng.bool() => builder.push(Op::WarpBarrier),
             _ => self.stir(builder),
         }
     }
@@ -123,6 +141,11 @@ impl Generator {
             let done = builder.read(rounds);
             let more = builder.compare(CompareOp::Lt, done, index(3));
             builder.break_unless(more, exit);
+            if self.loops == Loops::MayWait {
+                let own = builder.at(self.out, THREAD);
+                let state = builder.atomic_load(own, MemoryOrder::Relaxed);
+                builder.push(Op::Assign(self.state, state));
+            }
             let done = builder.binary(BinaryOp::Add, done, index(1));
             builder.push(Op::Assign(rounds, done));
             let rest = self.block(builder, depth);
@@ -173,6 +196,11 @@ impl Model<'_> {
     fn evaluate(&self, expr: Expr, lane: usize, active: &[usize]) -> Constant {
         match expr {
             Expr::Read(local) => self.locals[&(local.index(), lane)],
+            Expr::Load(..) => self.out[lane].into(),
+            Expr::Ballot(vote) => {
+                let bit = |&lane: &usize| (self.get(vote, lane).bits() as u32) << lane;
+                active.iter().map(bit).sum::<u32>().into()
+            }
             Expr::Shuffle {
                 value,
                 lane: source,
@@ -235,40 +263,93 @@ impl Model<'_> {
     }
 }
 
-fn run(kernel: &Kernel) -> Option<Vec<u64>> {
+fn run(kernel: &Kernel) -> Option<Result<Vec<u64>, Error>> {
     let (gpu, [kernel]) = Gpu::with([kernel])?;
     let mut out = gpu.upload(&[0u64; THREADS]);
     gpu.launch(&kernel, 1, &[], &mut [&mut out]);
-    Some(gpu.read(&out).unwrap())
+    Some(gpu.read(&out))
 }
 
-fn match_the_model(seeds: std::ops::Range<u64>) {
-    for seed in seeds {
-        let kernel = Generator::kernel(seed, Barriers::Valid);
+/// The kernels of these seeds. If their loops may wait, only those whose lanes hold meetings.
+fn kernels(seeds: Range<u64>, barriers: Barriers, loops: Loops) -> Vec<(u64, Kernel)> {
+    let kernels = seeds.map(|seed| (seed, Generator::kernel(seed, barriers, loops)));
+    let holds_meetings = |kernel: &Kernel| warploom_cuda::source(kernel).contains("Rendezvous");
+    let kernels: Vec<_> = kernels
+        .filter(|(_, kernel)| loops == Loops::Plain || holds_meetings(kernel))
+        .collect();
+    assert!(kernels.len() >= 10);
+    kernels
+}
+
+fn match_the_model(seeds: Range<u64>, loops: Loops) {
+    for (seed, kernel) in kernels(seeds, Barriers::Valid, loops) {
         if let Some(found) = run(&kernel) {
-            assert_eq!(found, Model::run(&kernel), "with seed {seed}");
+            assert_eq!(
+                found,
+                Ok(Model::run(&kernel)),
+                "with seed {seed} and {loops:?} loops"
+            );
         }
     }
 }
 
 #[test]
 fn random_control_flow_matches_the_model() {
-    match_the_model(0..24);
+    match_the_model(0..24, Loops::Plain);
+}
+
+#[test]
+fn random_control_flow_round_atomics_matches_the_model() {
+    match_the_model(0..60, Loops::MayWait);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn much_more_random_control_flow_matches_the_model() {
-    match_the_model(24..500);
+    match_the_model(24..300, Loops::Plain);
+    match_the_model(60..700, Loops::MayWait);
 }
 
 #[test]
-#[ignore = "the kernels are invalid on purpose, and meant for the emulator's deadlock check"]
-fn mismatched_barriers_never_deadlock_with_a_ballot() {
-    for seed in 0..200 {
-        if let Some(found) = run(&Generator::kernel(seed, Barriers::Anywhere)) {
-            assert!(!found.contains(&0), "with seed {seed}");
+#[ignore = "takes minutes"]
+fn mismatched_barriers_never_deadlock_with_a_collective() {
+    for loops in [Loops::Plain, Loops::MayWait] {
+        for (seed, kernel) in kernels(0..150, Barriers::Anywhere, loops) {
+            match run(&kernel) {
+                Some(Ok(found)) => assert!(!found.contains(&0), "with seed {seed}"),
+                Some(Err(Error::Fault(fault))) => assert_eq!(fault.cause, Cause::SplitBarrier),
+                Some(Err(error)) => panic!("{error} with seed {seed}"),
+                None => {}
+            }
         }
+    }
+}
+
+#[test]
+fn a_warp_barrier_shows_the_writes_of_the_active_lanes() {
+    let mut builder = Builder::new("swap", THREADS as u32);
+    let out = builder.buffer("out", Type::U64, Access::ReadWrite);
+    let slots = builder.shared(Type::U64, Operand::constant(THREADS));
+    let returns = builder.compare(CompareOp::Le, index(48), THREAD);
+    builder.when(returns, |builder| builder.push(Op::Return));
+    let bit = builder.binary(BinaryOp::And, THREAD, index(2));
+    let takes_part = builder.compare(CompareOp::Eq, bit, index(0));
+    builder.when(takes_part, |builder| {
+        builder.store(slots, THREAD, THREAD);
+        builder.push(Op::WarpBarrier);
+        let neighbour = builder.binary(BinaryOp::Xor, THREAD, index(1));
+        let theirs = builder.load(slots, neighbour);
+        builder.store(out, THREAD, theirs);
+    });
+    if let Some(found) = run(&builder.finish()) {
+        let expected = |thread| {
+            if thread < 48 && thread & 2 == 0 {
+                thread ^ 1
+            } else {
+                0
+            }
+        };
+        assert_eq!(found, Ok((0..THREADS as u64).map(expected).collect()));
     }
 }
 
@@ -293,6 +374,7 @@ fn lanes_may_break_out_and_end_while_the_rest_are_at_a_barrier() {
     builder.push(Op::Scope(kernel_end, body));
     let kernel = builder.finish();
     if let Some(found) = run(&kernel) {
+        let found = found.unwrap();
         assert_eq!(found, Model::run(&kernel));
         assert_eq!(found[17..21], [18, 19, 19, 0]);
     }
