@@ -153,9 +153,12 @@ impl Device for CudaDevice {
     unsafe fn read(&self, buffer: &Buffer, after: Option<&Event>, into: &mut [u8]) -> Result<()> {
         let from: &Allocation = buffer.get();
         assert_eq!(into.len(), from.bytes(), "a read takes the whole buffer");
-        let after = after.map(|event| &*event.get::<Launched>().end);
-        let fault = self.transfers.read(from, after, into)?;
-        self.prints.show_finished(self.prints.ticket())?;
+        let writer = after.map(Event::get::<Launched>);
+        let fault = self
+            .transfers
+            .read(from, writer.map(|writer| &*writer.end), into)?;
+        let ticket = writer.map_or_else(|| self.prints.ticket(), |writer| writer.ticket);
+        self.prints.show_finished(ticket)?;
         fault.map_or(Ok(()), |fault| Err(Error::Fault(Box::new(fault))))
     }
 }

@@ -14,7 +14,7 @@ fn barrier(builder: &mut Builder) {
 }
 
 /// In block 1, threads below `split` wait at barrier 1 and the rest at barrier 2, unless they are
-/// from `first_to_return` up. Then all that are left count the barriers that they have passed.
+/// from `first_to_return` up. Then those that are left go through three more rounds of barriers.
 fn two_ways() -> Kernel {
     let mut builder = Builder::new("two_ways", THREADS);
     let [split, first_to_return] =

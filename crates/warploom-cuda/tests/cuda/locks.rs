@@ -137,7 +137,7 @@ fn a_warp_is_whole_again_after_a_critical_section() {
             builder.rank(),
         );
         builder.store(guarded.out, rank, theirs);
-        // A loop that may have no more than a mask to restore pays for no meetings.
+        // A mask that is only restored stops no lane, so this kernel pays for no meetings.
         assert!(!warploom_cuda::source(&builder.kernel).contains("Rendezvous"));
     });
 }
