@@ -10,6 +10,7 @@ use warploom_hal::{
     Limits, Program, Result,
 };
 use warploom_ir::analysis::accessed_arrays;
+use warploom_ir::passes::make_resumable;
 use warploom_ir::{Kernel, Memory, WARP};
 
 use crate::buffer::CpuBuffer;
@@ -17,9 +18,10 @@ use crate::interp::Interpreted;
 use crate::jit::{Compiled, Llvm};
 use crate::launch::{CpuLaunch, CpuProgram};
 use crate::pool::{Completion, Pool};
+use crate::turns::Rules;
 
 /// An H100's limits, so that what runs here runs there.
-const LIMITS: Limits = Limits {
+pub(crate) const LIMITS: Limits = Limits {
     block_size: 1024,
     blocks: i32::MAX as u64,
     shared_bytes: 227 << 10,
@@ -103,9 +105,11 @@ impl Device for CpuDevice {
 
     fn compile(&self, kernel: &Kernel, id: KernelId) -> Result<Program> {
         check_private_arrays(kernel)?;
+        let resumable = make_resumable(kernel);
+        let rules = Rules::new(&resumable);
         Ok(Program::new(match self.llvm {
-            Some(llvm) => CpuProgram::new(kernel, id, Compiled::new(llvm, kernel)?),
-            None => CpuProgram::new(kernel, id, Interpreted::new(kernel)),
+            Some(llvm) => CpuProgram::new(kernel, id, rules, Compiled::new(llvm, &resumable)?),
+            None => CpuProgram::new(kernel, id, rules, Interpreted::new(resumable)),
         }))
     }
 

@@ -1,7 +1,7 @@
-//! What the JIT and the interpreter have in common: the call that runs a batch of blocks.
+//! What the JIT and the interpreter have in common: the calls that run a batch of blocks, or a
+//! single step of one.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
 
 use warploom_hal::{Cause, Fault, KernelId};
 use warploom_ir::{Arena, MAX_MESSAGE_VALUES, PrintSite, WARP};
@@ -13,18 +13,36 @@ pub(crate) trait Executable: Send + Sync {
     /// The size of a block's frame, less its shared arrays.
     fn frame_bytes(&self) -> usize;
 
-    /// Runs `blocks` in order, as far as the first that fails.
+    /// Runs `blocks` in order, as far as the first that fails. The kernel has no schedule.
     ///
     /// # Safety
     ///
     /// `arguments` are this kernel's, and its buffers are live. `frame` has
     /// [`Arguments::frame_bytes`].
-    unsafe fn run(
-        &self,
-        arguments: &Arguments,
-        blocks: Range<u64>,
-        frame: &mut [Line],
-    ) -> Result<(), Halt>;
+    unsafe fn run(&self, arguments: &Arguments, blocks: Range<u64>, frame: &mut [Line]) -> Outcome;
+
+    /// The means to run steps of a kernel that has a schedule.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::run`], for each frame that the stepper is given.
+    unsafe fn stepper<'a>(&'a self, arguments: &'a Arguments) -> Box<Stepper<'a>>;
+}
+
+/// A result, or the fault that ends the launch.
+pub(crate) type Outcome<T = ()> = Result<T, Box<Report>>;
+
+/// Runs a step for the block with the given rank and frame.
+pub(crate) type Stepper<'a> = dyn FnMut(u64, Step, &mut [Line]) -> Outcome + 'a;
+
+/// One segment, for some lanes of one warp. Generated code reads it as three words.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Step {
+    pub warp: u64,
+    pub segment: u64,
+    /// A [`Mask`], never empty.
+    pub lanes: u64,
 }
 
 /// What a launch gives a kernel.
@@ -36,8 +54,6 @@ pub(crate) struct Arguments {
     pub shared: Vec<Extent>,
     /// The size of a block's frame.
     pub frame_bytes: usize,
-    /// Set once a block has failed. A loop that may be waiting for that block gives up.
-    pub failed: AtomicBool,
 }
 
 /// A buffer's elements.
@@ -53,13 +69,6 @@ unsafe impl Send for Span {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Span {}
 
-/// Why a batch ended early.
-pub(crate) enum Halt {
-    Failed(Box<Report>),
-    /// Another block had failed.
-    Released,
-}
-
 /// What one thread has to say at a fault or a print. Generated code writes it as an array of words.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -73,6 +82,8 @@ pub(crate) struct Report {
 impl Report {
     /// The `site` that stands for [`Cause::SplitBarrier`].
     pub const SPLIT_BARRIER: u64 = u64::MAX;
+    /// The `site` that stands for [`Cause::Deadlock`].
+    pub const DEADLOCK: u64 = u64::MAX - 1;
 
     pub fn new(
         site: u64,
@@ -92,7 +103,11 @@ impl Report {
     pub fn to_fault(self, kernel: KernelId) -> Fault {
         Fault {
             kernel,
-            cause: u32::try_from(self.site).map_or(Cause::SplitBarrier, Cause::Check),
+            cause: match self.site {
+                Self::SPLIT_BARRIER => Cause::SplitBarrier,
+                Self::DEADLOCK => Cause::Deadlock,
+                site => Cause::Check(site as u32),
+            },
             block: self.block,
             thread: self.thread as u32,
             values: self.values,
@@ -105,8 +120,20 @@ impl Report {
     }
 }
 
-/// A bit for each lane that a warp starts with.
-pub(crate) fn initial_lanes(block_size: u32, warp: usize) -> u32 {
+/// A bit for each lane.
+pub(crate) type Mask = u32;
+
+/// The lanes in a mask, lowest first.
+pub(crate) fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = mask.trailing_zeros() as usize;
+        mask &= mask.wrapping_sub(1);
+        (lane < WARP).then_some(lane)
+    })
+}
+
+/// The lanes that a warp starts with.
+pub(crate) fn initial_lanes(block_size: u32, warp: usize) -> Mask {
     let lanes = (block_size as usize - warp * WARP).min(WARP);
-    u32::MAX >> (WARP - lanes)
+    Mask::MAX >> (WARP - lanes)
 }

@@ -4,6 +4,7 @@
 //! arrays, whose sizes may differ from one launch to the next.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use warploom_ir::analysis::walk;
 use warploom_ir::passes::Resumable;
@@ -19,6 +20,20 @@ impl Line {
     pub fn grow(lines: &mut Vec<Self>, bytes: usize) {
         let len = bytes.div_ceil(size_of::<Self>());
         lines.resize(len.max(lines.len()), Self([0; 8]));
+    }
+
+    /// A part of a frame that holds a word for each lane, any number of times.
+    pub fn rows(frame: &[Self], part: Extent) -> &[[u64; WARP]] {
+        // SAFETY: a line is just words, with no padding.
+        let (_, words, _) = unsafe { frame.align_to::<u64>() };
+        words[part.words()].as_chunks().0
+    }
+
+    /// Like [`Self::rows`], to change.
+    pub fn rows_mut(frame: &mut [Self], part: Extent) -> &mut [[u64; WARP]] {
+        // SAFETY: a line is just words, with no padding.
+        let (_, words, _) = unsafe { frame.align_to_mut::<u64>() };
+        words[part.words()].as_chunks_mut().0
     }
 }
 
@@ -41,6 +56,10 @@ impl Extent {
     fn reserve(end: &mut usize, bytes: usize) -> Self {
         let offset = reserve(end, bytes);
         Self { offset, bytes }
+    }
+
+    fn words(self) -> Range<usize> {
+        self.offset / size_of::<u64>()..(self.offset + self.bytes) / size_of::<u64>()
     }
 }
 

@@ -1,33 +1,41 @@
 //! One launch as work for the pool, and the hal's rules for faults.
 
 use std::ops::{ControlFlow, Range};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use warploom_hal::{Buffer, Fault, KernelId, Launch, Program};
 use warploom_ir::{Access, Element, Kernel, SharedArray};
 
 use crate::buffer::CpuBuffer;
-use crate::engine::{Arguments, Executable, Halt, Span};
+use crate::engine::{Arguments, Executable, Outcome, Span};
 use crate::frame::{self, Line};
 use crate::pool::Work;
+use crate::turns::{Residents, Rules};
 
 pub(crate) struct CpuProgram {
     id: KernelId,
     params: usize,
     buffers: Vec<(Element, Access)>,
     shared: Vec<SharedArray>,
+    /// Present if threads may wait for each other.
+    rules: Option<Rules>,
     executable: Box<dyn Executable>,
 }
 
 impl CpuProgram {
-    pub fn new(kernel: &Kernel, id: KernelId, executable: impl Executable + 'static) -> Self {
+    pub fn new(
+        kernel: &Kernel,
+        id: KernelId,
+        rules: Option<Rules>,
+        executable: impl Executable + 'static,
+    ) -> Self {
         let buffers = kernel.buffers.items().iter();
         Self {
             id,
             params: kernel.params.len(),
             buffers: buffers.map(|b| (b.element, b.access)).collect(),
             shared: kernel.shared.items().to_vec(),
+            rules,
             executable: Box::new(executable),
         }
     }
@@ -38,6 +46,8 @@ pub(crate) struct CpuLaunch {
     /// Keeps the spans in `arguments` alive.
     buffers: Vec<Buffer>,
     arguments: Arguments,
+    /// Used only under [`CpuProgram::rules`].
+    residents: Residents,
     /// What the written buffers will carry.
     fault: Mutex<Option<Box<Fault>>>,
 }
@@ -64,14 +74,31 @@ impl CpuLaunch {
             block_count: launch.blocks,
             buffers: spans.collect(),
             params: launch.params,
-            failed: AtomicBool::new(false),
         };
         Self {
             program: launch.program,
             buffers: launch.buffers,
             arguments,
+            residents: Residents::new(launch.blocks, frame_bytes),
             fault: Mutex::new(None),
         }
+    }
+
+    fn run_batch(&self, blocks: Range<u64>, frame: &mut Vec<Line>) -> Outcome<ControlFlow<()>> {
+        let CpuProgram {
+            executable, rules, ..
+        } = self.program.get();
+        if let Some(rules) = rules {
+            // SAFETY: `new` matched the arguments to the program and told `residents` the size of
+            // a frame, and `self` keeps the buffers alive.
+            let mut stepper = unsafe { executable.stepper(&self.arguments) };
+            return self
+                .residents
+                .serve(rules, blocks.end - blocks.start, &mut stepper);
+        }
+        Line::grow(frame, self.arguments.frame_bytes);
+        // SAFETY: as above, with a frame that has just been sized.
+        unsafe { executable.run(&self.arguments, blocks, frame) }.map(ControlFlow::Continue)
     }
 
     fn buffers_that(&self, test: fn(Access) -> bool) -> impl Iterator<Item = &CpuBuffer> {
@@ -95,24 +122,16 @@ impl Work for CpuLaunch {
     }
 
     fn run(&self, blocks: Range<u64>, frame: &mut Vec<Line>) -> ControlFlow<()> {
-        let program = self.program.get::<CpuProgram>();
-        Line::grow(frame, self.arguments.frame_bytes);
-        // SAFETY: `new` matched the arguments to the program, `self` keeps the buffers alive, and
-        // the frame has just been sized.
-        let failure = match unsafe { program.executable.run(&self.arguments, blocks, frame) } {
-            Ok(()) => return ControlFlow::Continue(()),
-            Err(Halt::Released) => return ControlFlow::Break(()),
-            Err(Halt::Failed(failure)) => failure,
-        };
-        // Batches start in order and those that have started finish, so the lowest block that
-        // fails is always seen. Keeping it makes the error the same on every run.
-        let mut fault = self.fault.lock();
-        if fault.as_ref().is_none_or(|kept| failure.block < kept.block) {
-            *fault = Some(Box::new(failure.to_fault(program.id)));
-        }
-        // Relaxed: the flag publishes nothing but itself.
-        self.arguments.failed.store(true, Ordering::Relaxed);
-        ControlFlow::Break(())
+        self.run_batch(blocks, frame).unwrap_or_else(|report| {
+            // Batches start in order and, unless threads wait, those that have started finish. So
+            // the lowest block that fails is seen, and keeping it makes the error the same each run.
+            let mut fault = self.fault.lock();
+            if fault.as_ref().is_none_or(|kept| report.block < kept.block) {
+                let id = self.program.get::<CpuProgram>().id;
+                *fault = Some(Box::new(report.to_fault(id)));
+            }
+            ControlFlow::Break(())
+        })
     }
 
     fn end(&self) {

@@ -3,6 +3,7 @@
 //! A pool of workers takes a launch's blocks in batches. A worker runs a block a warp at a time,
 //! cut at its barriers, so no GPU thread is ever an OS thread. Two engines can run a warp: the
 //! JIT, in which its lanes are the lanes of vectors, and the interpreter, which is the reference.
+//! Where threads may wait for each other, as at a lock, they and their blocks take turns.
 
 mod buffer;
 mod device;
@@ -12,6 +13,7 @@ mod interp;
 mod jit;
 mod launch;
 mod pool;
+mod turns;
 
 pub use device::{CpuDevice, Settings};
 pub use jit::source;

@@ -7,20 +7,17 @@ use warploom_ir::{Address, Block, Expr, Input, Kernel, Memory, Op, Operand, WARP
 
 use super::Interpreted;
 use super::memory::{Array, Element};
-use crate::engine::{Arguments, Halt, Report};
+use crate::engine::{Arguments, Mask, Outcome, Report, lanes};
 use crate::frame::{Extent, Line};
 
 /// A scalar in each lane. Inactive lanes hold anything.
 pub(super) type Lanes = [u64; WARP];
 
-/// A bit for each lane.
-type Mask = u32;
-
 pub(super) struct Warp<'a> {
     program: &'a Interpreted,
     kernel: &'a Kernel,
     arguments: &'a Arguments,
-    frame: *mut u8,
+    pub frame: *mut Line,
     pub block_rank: u64,
     pub rank: usize,
     values: Vec<Lanes>,
@@ -31,14 +28,6 @@ pub(super) struct Warp<'a> {
     pub suspended: Vec<(usize, Mask)>,
 }
 
-fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = mask.trailing_zeros() as usize;
-        mask &= mask.wrapping_sub(1);
-        (lane < WARP).then_some(lane)
-    })
-}
-
 fn truths(condition: &Lanes) -> Mask {
     (0..WARP).fold(0, |mask, lane| mask | (condition[lane] as Mask & 1) << lane)
 }
@@ -46,18 +35,15 @@ fn truths(condition: &Lanes) -> Mask {
 impl<'a> Warp<'a> {
     /// # Safety
     ///
-    /// `arguments` are the program's, its buffers are live, and `frame` has the size that it gives.
-    pub unsafe fn new(
-        program: &'a Interpreted,
-        arguments: &'a Arguments,
-        frame: &'a mut [Line],
-    ) -> Self {
+    /// `arguments` are the program's, and its buffers are live. Before the warp runs anything,
+    /// its `frame` is set to one of the size that they give.
+    pub unsafe fn new(program: &'a Interpreted, arguments: &'a Arguments) -> Self {
         let kernel = &program.resumable.kernel;
         Self {
             program,
             kernel,
             arguments,
-            frame: frame.as_mut_ptr().cast(),
+            frame: std::ptr::null_mut(),
             block_rank: 0,
             rank: 0,
             values: vec![[0; WARP]; kernel.values.len()],
@@ -68,7 +54,7 @@ impl<'a> Warp<'a> {
     }
 
     /// Runs `block` for the `active` lanes, and returns those that reach its end.
-    pub fn block(&mut self, block: &Block, mut active: Mask) -> Result<Mask, Halt> {
+    pub fn block(&mut self, block: &Block, mut active: Mask) -> Outcome<Mask> {
         for stmt in block {
             if active == 0 {
                 break;
@@ -78,7 +64,7 @@ impl<'a> Warp<'a> {
         Ok(active)
     }
 
-    fn statement(&mut self, op: &Op, active: Mask) -> Result<Mask, Halt> {
+    fn statement(&mut self, op: &Op, active: Mask) -> Outcome<Mask> {
         match *op {
             Op::Let(value, ref expr) => self.values[value.index()] = self.evaluate(expr, active),
             Op::Declare(local, value) | Op::Assign(local, value) => {
@@ -100,7 +86,7 @@ impl<'a> Warp<'a> {
                 let failing = active & !truths(&self.operand(holds));
                 if let Some(lane) = lanes(failing).next() {
                     let report = self.report(site.index() as u64, lane, self.in_lane(values, lane));
-                    return Err(Halt::Failed(Box::new(report)));
+                    return Err(Box::new(report));
                 }
             }
             Op::Print { site, ref values } => {
@@ -121,7 +107,13 @@ impl<'a> Warp<'a> {
                 let fell_through = self.block(body, active)?;
                 return Ok(fell_through | std::mem::take(&mut self.broken[label.index()]));
             }
-            Op::Loop(ref body) => return self.repeat(body, active).map(|()| 0),
+            Op::Loop(ref body) => {
+                let mut left = active;
+                while left != 0 {
+                    left = self.block(body, left)?;
+                }
+                return Ok(0);
+            }
             Op::Break(label) => {
                 self.broken[label.index()] |= active;
                 return Ok(0);
@@ -134,19 +126,6 @@ impl<'a> Warp<'a> {
             Op::Barrier => unreachable!("the kernel has been cut at its barriers"),
         }
         Ok(active)
-    }
-
-    fn repeat(&mut self, body: &Block, mut active: Mask) -> Result<(), Halt> {
-        while active != 0 {
-            // Only a loop with an atomic in it can be waiting for a block that has failed.
-            if self.arguments.failed.load(Ordering::Relaxed)
-                && warploom_ir::analysis::contains(body, |op| op.order().is_some())
-            {
-                return Err(Halt::Released);
-            }
-            active = self.block(body, active)?;
-        }
-        Ok(())
     }
 
     pub fn report(&self, site: u64, lane: usize, values: impl IntoIterator<Item = u64>) -> Report {
@@ -250,7 +229,8 @@ impl<'a> Warp<'a> {
     }
 
     fn array(&self, memory: Memory) -> Array {
-        let in_frame = |Extent { offset, bytes }| (self.frame.wrapping_add(offset), bytes);
+        let in_frame =
+            |Extent { offset, bytes }| (self.frame.cast::<u8>().wrapping_add(offset), bytes);
         let (start, bytes) = match memory {
             Memory::Buffer(buffer) => {
                 let span = self.arguments.buffers[buffer.index()];

@@ -5,17 +5,19 @@ mod llvm;
 mod symbols;
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
+use std::ptr;
 
 use warploom_hal::Result;
+use warploom_ir::passes::{Resumable, make_resumable};
 use warploom_ir::{Arena, Kernel, PrintSite};
 
-use crate::engine::{Arguments, Executable, Halt, Report, Span};
+use crate::engine::{Arguments, Executable, Outcome, Report, Span, Step, Stepper};
 use crate::frame::{Extent, Line};
 use llvm::Code;
 pub(crate) use llvm::Llvm;
 
-/// The function that [`emit`] defines.
+/// The function that [`emit`] defines. If the kernel has a schedule it runs `step` of the first
+/// block, and if not it runs whole blocks.
 type Entry = unsafe extern "C" fn(
     params: *const u64,
     buffers: *const Span,
@@ -23,24 +25,23 @@ type Entry = unsafe extern "C" fn(
     frame: *mut Line,
     report: *mut Report,
     print_sites: *const Arena<PrintSite>,
-    failed: *const AtomicBool,
+    step: *const Step,
     block_count: u64,
     first_block: u64,
     end_block: u64,
-) -> Outcome;
+) -> Status;
 
 #[derive(Clone, Copy)]
 #[repr(u32)]
-enum Outcome {
+enum Status {
     Finished,
     /// The `Report` has been filled in.
     Failed,
-    Released,
 }
 
 /// The LLVM IR for a kernel, before LLVM's own passes.
 pub fn source(kernel: &Kernel) -> String {
-    emit::module(kernel, "kernel").text
+    emit::module(&make_resumable(kernel), "kernel").text
 }
 
 pub(crate) struct Compiled {
@@ -50,14 +51,47 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
-    pub fn new(llvm: &'static Llvm, kernel: &Kernel) -> Result<Self> {
+    pub fn new(llvm: &'static Llvm, resumable: &Resumable) -> Result<Self> {
         let symbol = llvm.fresh_symbol();
-        let module = emit::module(kernel, &symbol);
+        let module = emit::module(resumable, &symbol);
         Ok(Self {
             code: llvm.compile(&module.text, &symbol)?,
             frame_bytes: module.frame_bytes,
-            print_sites: kernel.print_sites.clone(),
+            print_sites: resumable.kernel.print_sites.clone(),
         })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Executable::run`]. There is a step if the kernel has a schedule.
+    unsafe fn call(
+        &self,
+        arguments: &Arguments,
+        blocks: Range<u64>,
+        step: Option<&Step>,
+        frame: &mut [Line],
+    ) -> Outcome {
+        let mut report = Report::default();
+        // SAFETY: the code is a function of type `Entry` and lives as long as `self`. It touches
+        // only the frame and the buffers' elements, for which the caller vouches.
+        let status = unsafe {
+            std::mem::transmute::<*const (), Entry>(self.code.address())(
+                arguments.params.as_ptr(),
+                arguments.buffers.as_ptr(),
+                arguments.shared.as_ptr(),
+                frame.as_mut_ptr(),
+                &raw mut report,
+                &raw const self.print_sites,
+                step.map_or(ptr::null(), ptr::from_ref),
+                arguments.block_count,
+                blocks.start,
+                blocks.end,
+            )
+        };
+        match status {
+            Status::Finished => Ok(()),
+            Status::Failed => Err(Box::new(report)),
+        }
     }
 }
 
@@ -66,33 +100,15 @@ impl Executable for Compiled {
         self.frame_bytes
     }
 
-    unsafe fn run(
-        &self,
-        arguments: &Arguments,
-        blocks: Range<u64>,
-        frame: &mut [Line],
-    ) -> std::result::Result<(), Halt> {
-        let mut report = Report::default();
-        // SAFETY: the code is a function of type `Entry` and lives as long as `self`. It touches
-        // only the frame and the buffers' elements, for which the caller vouches.
-        let outcome = unsafe {
-            std::mem::transmute::<*const (), Entry>(self.code.address())(
-                arguments.params.as_ptr(),
-                arguments.buffers.as_ptr(),
-                arguments.shared.as_ptr(),
-                frame.as_mut_ptr(),
-                &raw mut report,
-                &raw const self.print_sites,
-                &raw const arguments.failed,
-                arguments.block_count,
-                blocks.start,
-                blocks.end,
-            )
-        };
-        match outcome {
-            Outcome::Finished => Ok(()),
-            Outcome::Failed => Err(Halt::Failed(Box::new(report))),
-            Outcome::Released => Err(Halt::Released),
-        }
+    unsafe fn run(&self, arguments: &Arguments, blocks: Range<u64>, frame: &mut [Line]) -> Outcome {
+        // SAFETY: the caller's promises are the ones that `call` asks for.
+        unsafe { self.call(arguments, blocks, None, frame) }
+    }
+
+    unsafe fn stepper<'a>(&'a self, arguments: &'a Arguments) -> Box<Stepper<'a>> {
+        Box::new(move |block, step, frame| {
+            // SAFETY: the caller's promises are the ones that `call` asks for.
+            unsafe { self.call(arguments, block..block + 1, Some(&step), frame) }
+        })
     }
 }

@@ -18,6 +18,13 @@ pub fn contains(block: &[Stmt], test: impl Fn(&Op) -> bool) -> bool {
     block.iter().any(|stmt| stmt.op.contains(&test))
 }
 
+/// The number of statements in `block`, at any depth.
+pub fn size(block: &[Stmt]) -> usize {
+    let mut statements = 0;
+    walk(block, |_| statements += 1);
+    statements
+}
+
 /// Whether a thread can reach the end of `block`, going by its structure alone.
 pub fn falls_through(block: &[Stmt]) -> bool {
     block.last().is_none_or(|last| match &last.op {

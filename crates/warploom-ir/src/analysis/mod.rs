@@ -1,9 +1,12 @@
 //! Questions about a kernel that passes and back ends share.
 
 mod control;
+mod lock_free;
 mod shapes;
+mod waiting;
 
 pub use control::{
-    accessed_arrays, assigned_locals, contains, escapes, falls_through, use_counts, walk,
+    accessed_arrays, assigned_locals, contains, escapes, falls_through, size, use_counts, walk,
 };
 pub use shapes::{Lockstep, Shape, Shapes};
+pub use waiting::may_wait;

@@ -60,13 +60,16 @@ pub struct Shapes {
 impl Shapes {
     /// Analyses a kernel.
     pub fn of(kernel: &Kernel, lockstep: Lockstep) -> Self {
-        Analysis::run(kernel, &[&kernel.body], lockstep)
+        Analysis::run(kernel, &[&kernel.body], lockstep, [])
     }
 
     /// Analyses the segments of a resumable kernel, whose lanes run in lockstep.
     pub fn of_resumable(resumable: &Resumable) -> Self {
         let bodies: Vec<_> = resumable.segments.iter().map(|s| &s.body).collect();
-        Analysis::run(&resumable.kernel, &bodies, Lockstep::Yes)
+        // Lanes that take turns may resume together with unrelated pasts.
+        let takes_turns = resumable.schedule.is_some();
+        let varying = resumable.saved.iter().copied().filter(|_| takes_turns);
+        Analysis::run(&resumable.kernel, &bodies, Lockstep::Yes, varying)
     }
 
     /// The shape of an operand.
@@ -106,7 +109,12 @@ struct Analysis<'k> {
 
 impl<'k> Analysis<'k> {
     /// Starts from the best case and weakens it until nothing changes.
-    fn run(kernel: &'k Kernel, bodies: &[&Block], lockstep: Lockstep) -> Shapes {
+    fn run(
+        kernel: &'k Kernel,
+        bodies: &[&Block],
+        lockstep: Lockstep,
+        varying: impl IntoIterator<Item = Handle<Local>>,
+    ) -> Shapes {
         let mut analysis = Self {
             kernel,
             lockstep,
@@ -121,6 +129,9 @@ impl<'k> Analysis<'k> {
             suspends_apart: false,
             changed: true,
         };
+        for local in varying {
+            analysis.shapes.locals[local.index()] = Some(Shape::Varying);
+        }
         while std::mem::take(&mut analysis.changed) {
             for body in bodies {
                 analysis.suspends_apart = false;

@@ -6,8 +6,10 @@ mod identities;
 mod resumable;
 mod simplify;
 mod sink;
+mod yielding;
 
 pub use resumable::{Resumable, Segment, make_resumable};
+pub use yielding::{Reason, Schedule, Stop};
 
 use crate::Kernel;
 

@@ -1,4 +1,5 @@
-//! Cuts a kernel at its barriers into segments that each run to completion.
+//! Cuts a kernel into segments that each run to completion: at its barriers and, if its threads
+//! may wait for each other, at the other stops that [`yielding`] adds.
 //!
 //! A segment is everything a thread may do from one cut until it meets the next. For a cut inside
 //! a loop that is the rest of the round, then the loop again, then what follows it. Whatever must
@@ -11,24 +12,42 @@ use std::{mem, ptr};
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{contains, falls_through, walk};
+use super::yielding::{self, Schedule};
+use crate::analysis::{contains, falls_through, size, walk};
 use crate::{
-    Block, Builder, Expr, Handle, Kernel, Label, Local, Location, Op, Operand, Stmt, Value,
+    Block, Builder, Expr, Handle, Kernel, Label, Local, Location, Memory, Op, Operand, Stmt, Value,
 };
 
 /// The longest chain of expressions that is computed afresh in place of being saved.
 const MAX_RECOMPUTED_DEPTH: u32 = 4;
 
-/// A kernel with [`Op::Suspend`] in place of each barrier.
+/// A kernel with [`Op::Suspend`] at each cut.
 #[derive(Clone, Debug)]
 pub struct Resumable {
     /// The tables that the segments point into. Its body is empty.
     pub kernel: Kernel,
-    /// Threads start in the first segment, and return when they reach the end of any. Segment
-    /// `n + 1` follows the barrier at position `n` in [`Kernel::barriers`].
+    /// Threads start in the first segment, and return when they reach the end of any. With no
+    /// schedule, segment `n + 1` follows the barrier at position `n` in [`Kernel::barriers`].
     pub segments: Vec<Segment>,
     /// The locals that keep their values between segments. They have no declaration.
     pub saved: BTreeSet<Handle<Local>>,
+    /// How threads must take turns, if they may wait for each other. If not, it is enough to run
+    /// each segment for the whole block before the next.
+    pub schedule: Option<Schedule>,
+    /// The number of statements before the cutting, which copies some many times.
+    pub source_size: usize,
+}
+
+impl Resumable {
+    /// Whether `test` holds for a statement of any segment.
+    pub fn contains(&self, test: impl Fn(&Op) -> bool) -> bool {
+        (self.segments.iter()).any(|segment| contains(&segment.body, &test))
+    }
+
+    /// Whether any segment accesses an array.
+    pub fn accesses(&self, memory: Memory) -> bool {
+        self.contains(|op| op.address().is_some_and(|at| at.memory == memory))
+    }
 }
 
 /// The code between one cut and the next.
@@ -38,8 +57,15 @@ pub struct Segment {
     pub body: Block,
 }
 
-/// Cuts `source` at its barriers.
+/// Cuts `source` wherever a thread may have to stop.
 pub fn make_resumable(source: &Kernel) -> Resumable {
+    match yielding::prepare(source) {
+        Some((marked, schedule)) => cut_at_barriers(&marked, Some(schedule)),
+        None => cut_at_barriers(source, None),
+    }
+}
+
+fn cut_at_barriers(source: &Kernel, schedule: Option<Schedule>) -> Resumable {
     let mut survey = Survey::default();
     survey.block(&source.body);
 
@@ -80,6 +106,8 @@ pub fn make_resumable(source: &Kernel) -> Resumable {
         kernel: cutter.builder.kernel,
         segments,
         saved,
+        schedule,
+        source_size: size(&source.body),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use warploom_ir::analysis::{Shape, Shapes, assigned_locals, contains, walk};
-use warploom_ir::passes::Resumable;
+use warploom_ir::passes::{Resumable, Segment};
 use warploom_ir::{Block, Handle, Local, Op, Type, WARP};
 
 use super::lanes::{Active, BITS};
@@ -11,7 +11,6 @@ use super::text::{Odds, Ptr, Reg, Ty, Variable};
 use super::{Emitter, register_type, signature};
 use crate::engine::{Report, initial_lanes};
 use crate::frame::{Line, PrivateLayout, reserve};
-use crate::jit::Outcome;
 
 /// Where things are in a block's frame, up to its shared arrays.
 pub(super) struct FrameLayout {
@@ -54,14 +53,49 @@ pub(super) struct Barrier {
 }
 
 impl Emitter<'_> {
-    /// The whole body of the function.
+    /// Runs a batch of whole blocks.
     pub(super) fn run_blocks(&mut self, resumable: &Resumable) {
         let (first, end) = signature::batch();
         self.count(&first, &end, |this, block_rank| {
             this.block_rank = block_rank;
             this.run_block(resumable);
         });
-        self.finish_batch(Outcome::Finished);
+    }
+
+    /// Runs the one segment, for the lanes of one warp, that the [`Step`](crate::engine::Step) names.
+    pub(super) fn run_step(&mut self, resumable: &Resumable) {
+        let [warp, wanted, lanes] = [0_u64, 1, 2].map(|position| {
+            let field = (self.text).offset(&signature::step(), Type::U64, &Reg::constant(position));
+            self.text.load(Ty::scalar(Type::U64), &field)
+        });
+        (self.block_rank, self.warp) = (signature::batch().0, warp);
+        let (record, lanes) = (self.record(), self.cast(&lanes, Type::U32));
+        let done = self.text.target();
+        for (index, Segment { body }) in (0_u64..).zip(&resumable.segments) {
+            let is_wanted = self.text.test("icmp eq", &wanted, &Reg::constant(index));
+            let another = self.text.target();
+            self.text.proceed_if(&is_wanted, Odds::Unknown, another);
+            let homes = self.restore(body, &record);
+            // A warp starts whole, but seldom resumes so.
+            match index {
+                0 => self.run_warp(body, &lanes, self.has_partial_warp()),
+                _ => self.run_masked(body, &lanes),
+            }
+            self.save(body, &homes);
+            self.text.jump(done);
+            self.text.begin(another);
+        }
+        self.text.enter(done);
+    }
+
+    fn has_partial_warp(&self) -> bool {
+        !(self.kernel.block_size as usize).is_multiple_of(WARP)
+    }
+
+    /// The current warp's record.
+    fn record(&mut self) -> Ptr {
+        let offset = (self.text).op("mul", &self.warp, &Reg::constant(self.frame.record_bytes));
+        self.text.offset(&signature::records(), Type::U8, &offset)
     }
 
     /// A loop of at least one round.
@@ -77,7 +111,7 @@ impl Emitter<'_> {
     }
 
     fn run_block(&mut self, resumable: &Resumable) {
-        let has_partial_warp = !(self.kernel.block_size as usize).is_multiple_of(WARP);
+        let has_partial_warp = self.has_partial_warp();
         let [entry, resumed @ ..] = &resumable.segments[..] else {
             unreachable!("a kernel has a first segment");
         };
@@ -95,9 +129,6 @@ impl Emitter<'_> {
         let may_be_partial = has_partial_warp || bodies().any(|body| self.may_part_lanes(body));
         let dispatch = self.text.target();
         self.text.enter(dispatch);
-        if bodies().any(|body| contains(body, |op| op.order().is_some())) {
-            self.poll_for_failure();
-        }
         let next = self.text.get(&barrier.next_segment);
         self.text.set(&barrier.next_segment, &none);
         for (index, segment) in (1..).zip(resumed) {
@@ -139,11 +170,8 @@ impl Emitter<'_> {
     ) {
         let warps = Reg::constant(self.kernel.warps());
         self.count(&Reg::constant(0_u64), &warps, |this, warp| {
-            let offset = this
-                .text
-                .op("mul", &warp, &Reg::constant(this.frame.record_bytes));
-            let record = this.text.offset(&signature::records(), Type::U8, &offset);
             this.warp = warp;
+            let record = this.record();
             let (live, done) = (live_lanes(this, &record), this.text.target());
             let any_live = this.text.test("icmp ne", &live, &Reg::zero(BITS));
             this.text.proceed_if(&any_live, Odds::Likely, done);
@@ -155,14 +183,19 @@ impl Emitter<'_> {
                 this.text.store(&waiting, &record);
                 this.text.set(&barrier.waiting, &Reg::zero(BITS));
             }
-            for local in assigned_locals(body) {
-                if let Some(home) = homes.get(&local) {
-                    let value = this.text.get(&this.locals[&local].0);
-                    this.text.store(&value, home);
-                }
-            }
+            this.save(body, &homes);
             this.text.enter(done);
         });
+    }
+
+    /// Stores the saved locals that a segment assigns.
+    fn save(&mut self, body: &Block, homes: &BTreeMap<Handle<Local>, Ptr>) {
+        for local in assigned_locals(body) {
+            if let Some(home) = homes.get(&local) {
+                let value = self.text.get(&self.locals[&local].0);
+                self.text.store(&value, home);
+            }
+        }
     }
 
     /// Loads the saved locals that a segment mentions, and returns their addresses.
@@ -202,14 +235,21 @@ impl Emitter<'_> {
             self.text.jump(done);
             self.text.begin(partial);
         }
+        self.run_masked(body, live);
+        self.text.enter(done);
+    }
+
+    fn run_masked(&mut self, body: &Block, live: &Reg) {
         self.active = Some(Active::Some(self.text.convert("bitcast", live, Ty::MASK)));
         self.isolated(|this| this.block(body));
-        self.text.enter(done);
     }
 
     /// Notes that the active lanes wait for `segment`. It is a fault if others wait for another.
     pub(super) fn suspend(&mut self, segment: usize) {
-        let barrier = self.barrier.clone().expect("the kernel has barriers");
+        // Under a schedule, the lanes have left notes of their own.
+        let Some(barrier) = self.barrier.clone() else {
+            return;
+        };
         let (wanted, agreed) = (Reg::constant(segment as u32), self.text.target());
         let earlier = self.text.get(&barrier.next_segment);
         let is_first = self.text.test("icmp eq", &earlier, &Reg::zero(BITS));

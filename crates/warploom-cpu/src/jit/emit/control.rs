@@ -4,22 +4,17 @@
 //! there but to the innermost construct that has other lanes waiting, which run next. A meeting
 //! that no lane reached passes control outwards in the same way.
 
-use warploom_ir::analysis::{Shape, contains, escapes, falls_through, walk};
-use warploom_ir::{Block, Handle, Kernel, Label, Op, Operand, Stmt};
+use warploom_ir::analysis::{Shape, contains, escapes, falls_through, size};
+use warploom_ir::passes::Resumable;
+use warploom_ir::{Block, Handle, Label, Op, Operand, Stmt};
 
 use super::Emitter;
 use super::lanes::Active;
 use super::text::{Odds, Reg, Target, Ty, Variable};
 
 /// How many statements a kernel may emit a second time. Copies nest, so they need a bound.
-pub(super) fn copy_budget(kernel: &Kernel) -> usize {
-    200 + 3 * size(&kernel.body)
-}
-
-fn size(block: &[Stmt]) -> usize {
-    let mut statements = 0;
-    walk(block, |_| statements += 1);
-    statements
+pub(super) fn copy_budget(resumable: &Resumable) -> usize {
+    200 + 3 * resumable.source_size
 }
 
 /// A point where paths join, and the lanes that have got there.
@@ -286,7 +281,7 @@ impl Emitter<'_> {
         if self.all_active() && (self.only_lane.is_some() || self.afford_copy_of(body)) {
             let unmasked = self.text.target();
             self.text.enter(unmasked);
-            self.round(body);
+            self.block(body);
             match self.active.take() {
                 None => return,
                 Some(Active::All) => return self.text.jump(unmasked),
@@ -299,7 +294,7 @@ impl Emitter<'_> {
         }
         self.text.enter(masked);
         self.active = Some(Active::Some(self.text.get(&remaining)));
-        self.round(body);
+        self.block(body);
         if self.active.is_some() {
             self.text.set(&remaining, &self.mask());
             self.text.jump(masked);
@@ -323,12 +318,5 @@ impl Emitter<'_> {
         let left = self.copy_budget.checked_sub(cost);
         self.copy_budget = left.unwrap_or(self.copy_budget);
         left.is_some()
-    }
-
-    fn round(&mut self, body: &Block) {
-        if contains(body, |op| op.order().is_some()) {
-            self.poll_for_failure();
-        }
-        self.block(body);
     }
 }

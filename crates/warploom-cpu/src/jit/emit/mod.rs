@@ -6,7 +6,8 @@
 //!   branch that may part them gets a second copy for the case in which it does not.
 //! - A loop whose lanes would each gather from a place of their own runs one lane at a time, as
 //!   scalar code ([`serial`]). So do atomics, prints and library calls.
-//! - A block runs one segment for all its warps, then the next ([`blocks`]).
+//! - A block runs one segment for all its warps, then the next ([`blocks`]). If threads may wait
+//!   for each other, a call runs just one step, which [`turns`](crate::turns) chooses.
 //!
 //! Emitted code always runs for at least one active lane, so a uniform access needs no mask.
 //! Nothing is `poison` or undefined in an inactive lane.
@@ -26,9 +27,10 @@ mod text;
 
 use rustc_hash::FxHashMap;
 use warploom_ir::analysis::{Shape, Shapes};
-use warploom_ir::passes::make_resumable;
+use warploom_ir::passes::Resumable;
 use warploom_ir::{Expr, Handle, Kernel, Local, Op, Operand, Value};
 
+use super::Status;
 use control::Frame;
 use lanes::{Active, Lanes};
 use text::{Reg, Text, Ty, Variable};
@@ -39,10 +41,9 @@ pub(super) struct Module {
 }
 
 /// A module that defines `symbol` as a function of type [`Entry`](super::Entry).
-pub(super) fn module(kernel: &Kernel, symbol: &str) -> Module {
-    let resumable = make_resumable(kernel);
-    let shapes = Shapes::of_resumable(&resumable);
-    let frame = blocks::FrameLayout::new(&resumable, &shapes);
+pub(super) fn module(resumable: &Resumable, symbol: &str) -> Module {
+    let shapes = Shapes::of_resumable(resumable);
+    let frame = blocks::FrameLayout::new(resumable, &shapes);
     let mut emitter = Emitter {
         kernel: &resumable.kernel,
         shapes: &shapes,
@@ -52,15 +53,19 @@ pub(super) fn module(kernel: &Kernel, symbol: &str) -> Module {
         locals: FxHashMap::default(),
         active: Some(Active::All),
         frames: Vec::new(),
-        copy_budget: control::copy_budget(kernel),
+        copy_budget: control::copy_budget(resumable),
         block_rank: Reg::constant(0_u64),
         warp: Reg::constant(0_u64),
         only_lane: None,
         barrier: None,
     };
-    emitter.run_blocks(&resumable);
+    match resumable.schedule {
+        Some(_) => emitter.run_step(resumable),
+        None => emitter.run_blocks(resumable),
+    }
+    emitter.finish(Status::Finished);
     Module {
-        text: signature::wrap(kernel, symbol, &frame, emitter.text),
+        text: signature::wrap(resumable, symbol, &frame, emitter.text),
         frame_bytes: frame.bytes,
     }
 }
@@ -83,7 +88,7 @@ struct Emitter<'k> {
     warp: Reg,
     /// In serial code, the lane that is running. Everything is then uniform.
     only_lane: Option<Reg>,
-    /// In a kernel with barriers, where a segment records its suspensions.
+    /// In a kernel with barriers and no schedule, where a segment records its suspensions.
     barrier: Option<blocks::Barrier>,
 }
 

@@ -1,11 +1,11 @@
-//! Checks and prints, and the ways out of a batch that cannot go on.
+//! Checks and prints, which report to the host.
 
 use warploom_ir::analysis::Shape;
 use warploom_ir::{Input, Operand, Type};
 
 use super::text::{Odds, Reg};
 use super::{Emitter, signature};
-use crate::jit::{Outcome, symbols};
+use crate::jit::{Status, symbols};
 
 impl Emitter<'_> {
     pub(super) fn check(&mut self, holds: Operand, site: usize, values: &[Operand]) {
@@ -43,10 +43,10 @@ impl Emitter<'_> {
         self.text.call(None, symbols::PRINT, &[&sites, &report]);
     }
 
-    /// Ends the batch with one lane's fault.
+    /// Returns with one lane's fault.
     pub(super) fn fail(&mut self, site: u64, lane: &Reg, values: &[Reg]) {
         self.report(site, lane, values);
-        self.finish_batch(Outcome::Failed);
+        self.finish(Status::Failed);
     }
 
     /// Fills in the [`Report`](crate::engine::Report) for one lane.
@@ -71,18 +71,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Gives up if another block has failed, since this one may be waiting for it.
-    pub(super) fn poll_for_failure(&mut self) {
-        let (byte, running) = (Reg::constant(0_u8), self.text.target());
-        let load = format!("load atomic i8, {} monotonic, align 1", signature::failed());
-        let failed = self.text.reg(byte.ty, load);
-        let is_clear = self.text.test("icmp eq", &failed, &byte);
-        self.text.jump_if(&is_clear, Odds::Likely, running);
-        self.finish_batch(Outcome::Released);
-        self.text.begin(running);
-    }
-
-    pub(super) fn finish_batch(&mut self, outcome: Outcome) {
-        self.text.line(format_args!("ret i32 {}", outcome as u32));
+    pub(super) fn finish(&mut self, status: Status) {
+        self.text.line(format_args!("ret i32 {}", status as u32));
     }
 }

@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use warploom_ir::analysis::{accessed_arrays, contains};
+use warploom_ir::passes::Resumable;
 use warploom_ir::{Input, Kernel, Memory, MemoryOrder, Op, Type};
 
 use super::blocks::FrameLayout;
@@ -49,8 +49,8 @@ pub(super) fn print_sites() -> Ptr {
     Ptr("%print_sites".into())
 }
 
-pub(super) fn failed() -> Ptr {
-    Ptr("%failed".into())
+pub(super) fn step() -> Ptr {
+    Ptr("%step".into())
 }
 
 /// The body's parameters, each with the entry's argument for it.
@@ -79,11 +79,11 @@ impl Call {
 }
 
 /// The definitions of the tables that the kernel reads.
-fn tables(kernel: &Kernel) -> String {
-    let (used, mut text) = (accessed_arrays(&kernel.body), String::new());
-    for (handle, table) in kernel.tables.iter() {
+fn tables(resumable: &Resumable) -> String {
+    let mut text = String::new();
+    for (handle, table) in resumable.kernel.tables.iter() {
         let memory = Memory::Table(handle);
-        if used.contains(&memory) {
+        if resumable.accesses(memory) {
             let (Ptr(name), len) = (base(memory), table.bytes.len());
             text += &format!("{name} = private unnamed_addr constant [{len} x i8] c\"");
             for byte in &table.bytes {
@@ -96,8 +96,8 @@ fn tables(kernel: &Kernel) -> String {
 }
 
 /// The module's text, given the body's.
-pub(super) fn wrap(kernel: &Kernel, symbol: &str, frame: &FrameLayout, body: Text) -> String {
-    let mut call = Call::default();
+pub(super) fn wrap(resumable: &Resumable, symbol: &str, frame: &FrameLayout, body: Text) -> String {
+    let (kernel, mut call) = (&resumable.kernel, Call::default());
     for (param, declared) in kernel.params.iter() {
         // The low bytes of the word, since each target is little-endian.
         let word = call.field("%params", Type::U64, param.index());
@@ -105,12 +105,12 @@ pub(super) fn wrap(kernel: &Kernel, symbol: &str, frame: &FrameLayout, body: Tex
         call.pass(argument(kernel, Input::Param(param)), value);
     }
     // `noalias` would let LLVM move an access across an atomic that is there to order it.
-    let synchronises = contains(&kernel.body, |op| {
+    let synchronises = resumable.contains(|op| {
         matches!(op, Op::Fence(_)) || op.order().is_some_and(|a| a.order != MemoryOrder::Relaxed)
     });
     for (buffer, declared) in kernel.buffers.iter() {
         let memory = Memory::Buffer(buffer);
-        let is_atomic = contains(&kernel.body, |op| {
+        let is_atomic = resumable.contains(|op| {
             op.order().is_some() && op.address().is_some_and(|a| a.memory == memory)
         });
         let is_shared = declared.access.writes() && (synchronises || is_atomic);
@@ -133,17 +133,17 @@ pub(super) fn wrap(kernel: &Kernel, symbol: &str, frame: &FrameLayout, body: Tex
     call.pass_frame(records(), &Reg::constant(frame.records));
 
     let (block_count, (first, end)) = (argument(kernel, Input::BlockCount), batch());
-    let (report, print_sites, failed) = (report(), print_sites(), failed());
-    let common = format!("{report}, {print_sites}, {failed}, {block_count}, {first}, {end}");
+    let (report, print_sites, step) = (report(), print_sites(), step());
+    let common = format!("{report}, {print_sites}, {step}, {block_count}, {first}, {end}");
     call.pass(&common, &common);
     let (parameters, arguments) = (call.parameters.join(", "), call.arguments.join(", "));
     let declarations = Vec::from_iter(body.declarations).join("\n");
-    let tables = tables(kernel);
+    let tables = tables(resumable);
     let (unpack, slots, code) = (call.entry.body, body.slots, body.body);
     format!(
         "define i32 @{symbol}(ptr %params, ptr %buffers, ptr %shared, ptr %frame, {common}) nounwind {{
-{unpack}  %outcome = call i32 @body({arguments})
-  ret i32 %outcome
+{unpack}  %status = call i32 @body({arguments})
+  ret i32 %status
 }}
 
 define internal i32 @body({parameters}) noinline nounwind \"probe-stack\"=\"inline-asm\" {{

@@ -1,0 +1,88 @@
+//! Runs a kernel in which threads may wait for each other, by letting them take turns.
+//!
+//! Such a kernel has a [`Schedule`], and an engine runs it one [`Step`](crate::engine::Step) at a
+//! time. Which step comes next is decided here, in the same way for both engines:
+//!
+//! - A *sweep* ([`block`]) resumes each of a block's threads that has yielded, once, and opens each
+//!   gate and barrier as it becomes ready. It is *quiet* if every thread that ran was idle: the
+//!   block is as it was, and the next sweep will be the same unless another block changes memory.
+//! - A *turn* is a few sweeps by one worker. A block that has not ended by then is parked with its
+//!   frame ([`residents`]), and any worker may give it the next.
+//! - A block whose turn was quiet *sleeps* until a turn that was not quiet ends. If one ended
+//!   during its own, it may have missed the change, and stays awake.
+//! - When parked blocks get nowhere, more are started, since they may be the ones awaited.
+//!
+//! So if all the blocks that have started sleep, none is running and no more can start, then each
+//! has been seen to repeat itself since memory last changed. That is a deadlock. No clock is
+//! involved, and a block that is merely slow counts as running.
+
+mod block;
+mod notes;
+mod residents;
+
+use warploom_ir::WARP;
+use warploom_ir::passes::{Resumable, Schedule};
+
+use crate::frame::{Extent, PrivateLayout};
+pub(crate) use residents::Residents;
+
+/// The most blocks that an H100 holds at once: 32 on each of its 132 multiprocessors.
+const MAX_RESIDENT_BLOCKS: usize = 132 * 32;
+
+/// The most warps that an H100 holds at once.
+const MAX_RESIDENT_WARPS: usize = 132 * 64;
+
+/// The most memory for one launch's frames.
+const MAX_RESIDENT_BYTES: usize = 1 << 30;
+
+/// What the turns of one kernel's blocks go by.
+pub(crate) struct Rules {
+    schedule: Schedule,
+    block_size: u32,
+    /// The first warp's notes in a frame, and the distance to the next's.
+    notes: Extent,
+    stride: usize,
+}
+
+impl Rules {
+    /// None if no thread can wait.
+    pub fn new(resumable: &Resumable) -> Option<Self> {
+        let schedule = resumable.schedule.clone()?;
+        let private = PrivateLayout::new(resumable);
+        Some(Self {
+            block_size: resumable.kernel.block_size,
+            notes: private.arrays[&schedule.notes],
+            stride: private.stride,
+            schedule,
+        })
+    }
+
+    fn warps(&self) -> usize {
+        (self.block_size as usize).div_ceil(WARP)
+    }
+
+    fn notes_of(&self, warp: usize) -> Extent {
+        let offset = self.notes.offset + warp * self.stride;
+        Extent {
+            offset,
+            ..self.notes
+        }
+    }
+
+    /// How many blocks may have started and not ended.
+    fn most_residents(&self, frame_bytes: usize) -> usize {
+        let (by_warps, by_bytes) = (
+            MAX_RESIDENT_WARPS / self.warps(),
+            MAX_RESIDENT_BYTES / frame_bytes,
+        );
+        by_warps.min(by_bytes).clamp(1, MAX_RESIDENT_BLOCKS)
+    }
+}
+
+/// How a turn or a sweep went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Quiet,
+    Stirred,
+    Ended,
+}
