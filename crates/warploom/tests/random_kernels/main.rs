@@ -1,12 +1,21 @@
 //! Seeded random kernels, on which every back end must agree with a plain reference.
 //!
-//! `WARPLOOM_TEST_SEEDS=FIRST..END` runs other seeds than the few that suit CI.
+//! `WARPLOOM_TEST_SEEDS=FIRST..END` runs other seeds than the few that suit CI. The long
+//! run, of the JIT and the interpreter together, is:
+//!
+//! ```text
+//! WARPLOOM_TEST_SEEDS=0..100000 cargo test -p warploom --test random_kernels -- --exact cpu --nocapture
+//! ```
 
+mod census;
 mod generate;
 mod reference;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use warploom::__private::Settings;
 use warploom_cpu::CpuDevice;
@@ -15,7 +24,10 @@ use warploom_hal::{Device, Error, HostMemory, KernelId, Launch};
 use warploom_ir::{Kernel, passes, validate};
 use warploom_testkit::{Need, skip};
 
+use census::Census;
 use generate::Case;
+
+const WATCHDOG: Duration = Duration::from_secs(300);
 
 fn seeds(default: u64) -> Range<u64> {
     let Ok(range) = std::env::var("WARPLOOM_TEST_SEEDS") else {
@@ -45,6 +57,11 @@ fn run(device: &dyn Device, kernel: &Kernel, case: &Case) -> Option<Vec<Vec<u64>
     };
     // SAFETY: the generator keeps each index in range, and the buffers are new and distinct.
     let done = unsafe { device.launch(launch, &[]) }.unwrap();
+    let start = Instant::now();
+    while !done.is_done() {
+        assert!(start.elapsed() < WATCHDOG, "the launch hangs");
+        thread::sleep(start.elapsed() / 2);
+    }
     let mut results = case.buffers.clone();
     for (buffer, words) in buffers.iter().zip(&mut results) {
         // SAFETY: `done` is the only launch on these buffers.
@@ -56,21 +73,47 @@ fn run(device: &dyn Device, kernel: &Kernel, case: &Case) -> Option<Vec<Vec<u64>
     Some(results)
 }
 
-fn assert_agrees(device: &dyn Device, default_seeds: u64) {
-    let (seeds, mut sound) = (seeds(default_seeds), 0);
-    for seed in seeds.clone() {
+/// Runs `check` for each seed, on all the cores, and names the seeds for which it panics.
+fn for_each_seed(default_seeds: u64, check: impl Fn(u64) + Sync) {
+    const MAX_FAILURES: usize = 5;
+    let (seeds, failed) = (Mutex::new(seeds(default_seeds)), Mutex::new(Vec::new()));
+    let next = || seeds.lock().unwrap().next();
+    let work = || {
+        while failed.lock().unwrap().len() < MAX_FAILURES
+            && let Some(seed) = next()
+        {
+            if panic::catch_unwind(AssertUnwindSafe(|| check(seed))).is_err() {
+                failed.lock().unwrap().push(seed);
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+            // LLVM and NVRTC expect the stack of a main thread.
+            let builder = thread::Builder::new().stack_size(16 << 20);
+            builder.spawn_scoped(scope, work).unwrap();
+        }
+    });
+    let failed = failed.into_inner().unwrap();
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+fn assert_agree(devices: &[&dyn Device], default_seeds: u64) {
+    let census = Mutex::new(Census::default());
+    for_each_seed(default_seeds, |seed| {
         let case = generate::case(seed);
         let (kernel, expected) = (optimised(&case), reference::run(&case));
-        assert!(
-            run(device, &kernel, &case) == expected,
-            "seed {seed}:\n{kernel}"
-        );
-        sound += usize::from(expected.is_some());
-    }
-    assert!(
-        2 * sound > seeds.count(),
-        "most kernels should run to their end"
-    );
+        for &device in devices {
+            let (found, engine) = (run(device, &kernel, &case), device.info().engine);
+            assert!(found == expected, "seed {seed} on {engine}:\n{kernel}");
+        }
+        let mut census = census.lock().unwrap();
+        census.count(&kernel);
+        census.faults += usize::from(expected.is_none());
+    });
+    let census = census.into_inner().unwrap();
+    print!("{census}");
+    census.assert_is_broad();
 }
 
 fn settings() -> Settings {
@@ -79,23 +122,27 @@ fn settings() -> Settings {
     settings
 }
 
+fn interpreter() -> CpuDevice {
+    CpuDevice::interpreter(&settings().cpu).unwrap()
+}
+
 #[test]
 fn cpu() {
     match CpuDevice::jit(&settings().cpu) {
-        Ok(device) => assert_agrees(&device, 60),
+        Ok(jit) => assert_agree(&[&interpreter(), &jit], 500),
         Err(why) => skip(Need::Cpu, why),
     }
 }
 
 #[test]
 fn cpu_interp() {
-    assert_agrees(&CpuDevice::interpreter(&settings().cpu).unwrap(), 400);
+    assert_agree(&[&interpreter()], 3000);
 }
 
 #[test]
 fn cuda() {
     match CudaDevice::open(0, &settings().cuda) {
-        Ok(device) => assert_agrees(&device, 30),
+        Ok(device) => assert_agree(&[&device], 100),
         Err(why) => skip(Need::Cuda, why),
     }
 }
@@ -106,8 +153,8 @@ fn nvrtc() {
         Ok(nvrtc) => nvrtc,
         Err(why) => return skip(Need::Nvrtc, why),
     };
-    for seed in seeds(30) {
+    for_each_seed(100, |seed| {
         let cubin = nvrtc.compile(&optimised(&generate::case(seed)), 90);
         assert!(cubin.unwrap().starts_with(b"\x7fELF"), "seed {seed}");
-    }
+    });
 }

@@ -1,43 +1,63 @@
 //! Runs a kernel as it was generated, with no pass and no analysis. Each statement runs for a
-//! whole block before the next, so a barrier needs to do nothing.
-
-use std::collections::HashMap;
+//! whole block before the next, so a barrier needs to do nothing. A critical section runs for one
+//! thread at a time, so its lock is always free.
 
 use warploom_ir::{
-    Address, Block, Constant, Expr, Handle, Input, Label, Local, Memory, Op, Operand, Type, Value,
-    WARP, eval,
+    Address, Block, Constant, Expr, Handle, Input, Label, Memory, Op, Operand, Type, WARP, eval,
 };
 
 use crate::generate::Case;
 
 /// The buffers after the launch, or `None` if a check failed.
 pub fn run(case: &Case) -> Option<Vec<Vec<u64>>> {
-    let size = case.kernel.block_size as usize;
+    let (kernel, unset) = (&case.kernel, Constant::from(false));
+    let thread = Thread {
+        values: vec![unset; kernel.values.len()],
+        locals: vec![unset; kernel.locals.len()],
+        private: (kernel
+            .private
+            .items()
+            .iter()
+            .map(|array| vec![0; array.bytes()]))
+        .collect(),
+        breaking_to: None,
+    };
+    let shared = kernel.shared.items().iter();
     let mut machine = Machine {
         case,
         buffers: case.buffers.clone(),
-        shared: vec![0; size],
+        shared: shared
+            .map(|array| vec![0; array.bytes(&case.params)])
+            .collect(),
+        tables: (kernel
+            .tables
+            .items()
+            .iter()
+            .map(|table| table.bytes.clone()))
+        .collect(),
         block: 0,
-        threads: vec![Thread::default(); size],
+        threads: vec![thread; kernel.block_size as usize],
     };
     for block in 0..case.blocks {
         machine.block = block;
-        machine.run(&case.kernel.body, (0..size).collect())?;
+        machine.run(&kernel.body, (0..machine.threads.len()).collect())?;
     }
     Some(machine.buffers)
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Thread {
-    values: HashMap<Handle<Value>, Constant>,
-    locals: HashMap<Handle<Local>, Constant>,
+    values: Vec<Constant>,
+    locals: Vec<Constant>,
+    private: Vec<Vec<u8>>,
     breaking_to: Option<Handle<Label>>,
 }
 
 struct Machine<'c> {
     case: &'c Case,
     buffers: Vec<Vec<u64>>,
-    shared: Vec<u64>,
+    shared: Vec<Vec<u8>>,
+    tables: Vec<Vec<u8>>,
     block: u64,
     threads: Vec<Thread>,
 }
@@ -47,16 +67,23 @@ impl Machine<'_> {
     fn run(&mut self, block: &Block, mut active: Vec<usize>) -> Option<Vec<usize>> {
         for stmt in block {
             match &stmt.op {
+                _ if active.is_empty() => break,
                 Op::If(condition, then, otherwise) => {
                     let holds = |&t: &usize| self.get(t, *condition).bits() == 1;
                     let (yes, no) = active.into_iter().partition(holds);
                     active = [self.run(then, yes)?, self.run(otherwise, no)?].concat();
                 }
-                Op::Scope(label, body) => {
-                    active = self.run(body, active)?;
-                    for (t, thread) in self.threads.iter_mut().enumerate() {
-                        active.extend(thread.breaking_to.take_if(|to| to == label).map(|_| t));
+                Op::Scope(label, body) if self.case.critical.contains(label) => {
+                    for &t in &active {
+                        self.run(body, vec![t])?;
                     }
+                }
+                Op::Scope(label, body) => {
+                    let mut left = self.run(body, active.clone())?;
+                    let mut broke =
+                        |&t: &usize| self.threads[t].breaking_to.take_if(|to| to == label);
+                    left.extend(active.into_iter().filter(|t| broke(t).is_some()));
+                    active = left;
                 }
                 Op::Loop(body) => {
                     while !active.is_empty() {
@@ -78,14 +105,12 @@ impl Machine<'_> {
     fn step(&mut self, t: usize, op: &Op, active: &[usize]) -> Option<()> {
         match *op {
             Op::Let(value, ref expr) => {
-                let result = self.evaluate(t, expr, active);
-                self.threads[t].values.insert(value, result);
+                self.threads[t].values[value.index()] = self.evaluate(t, expr, active);
             }
             Op::Declare(local, value) | Op::Assign(local, value) => {
-                let value = self.get(t, value);
-                self.threads[t].locals.insert(local, value);
+                self.threads[t].locals[local.index()] = self.get(t, value);
             }
-            Op::Store(address, value, _) => *self.element(t, address) = self.get(t, value).bits(),
+            Op::Store(address, value, _) => self.store(t, address, self.get(t, value)),
             Op::Check { holds, .. } if self.get(t, holds).bits() == 0 => return None,
             _ => {}
         }
@@ -93,49 +118,82 @@ impl Machine<'_> {
     }
 
     fn evaluate(&mut self, t: usize, expr: &Expr, active: &[usize]) -> Constant {
+        let warp = active
+            .iter()
+            .copied()
+            .filter(|other| other / WARP == t / WARP);
         match *expr {
-            Expr::Read(local) => self.threads[t].locals[&local],
-            Expr::Load(address, _) => (*self.element(t, address)).into(),
-            // The generator only adds, and never uses the result.
-            Expr::Atomic { address, value, .. } => {
-                *self.element(t, address) += self.get(t, value).bits();
-                Constant::zero(Type::U64)
+            Expr::Read(local) => self.threads[t].locals[local.index()],
+            Expr::Load(address, _) => self.load(t, address),
+            Expr::Atomic {
+                op, address, value, ..
+            } => {
+                let (old, value) = (self.load(t, address), self.get(t, value));
+                let combine = |op| eval::fold(&Expr::Binary(op, old.into(), value.into())).unwrap();
+                self.store(t, address, op.binary().map_or(value, combine));
+                old
+            }
+            Expr::CompareExchange {
+                address,
+                expected,
+                new,
+                ..
+            } => {
+                let old = self.load(t, address);
+                if old == self.get(t, expected) {
+                    self.store(t, address, self.get(t, new));
+                }
+                old
             }
             Expr::Shuffle { value, lane } => {
                 let lane = self.get(t, lane).bits() as usize;
-                let source = t / WARP * WARP + lane;
-                self.get(
-                    if lane < WARP && active.contains(&source) {
-                        source
-                    } else {
-                        t
-                    },
-                    value,
-                )
+                let source = warp.into_iter().find(|other| other % WARP == lane);
+                self.get(source.unwrap_or(t), value)
+            }
+            Expr::Ballot(holds) => {
+                let vote = |other| (self.get(other, holds).bits() as u32) << (other % WARP);
+                warp.map(vote).sum::<u32>().into()
             }
             _ => eval::fold(&expr.map(|operand| self.get(t, operand).into())).unwrap(),
         }
     }
 
-    fn element(&mut self, t: usize, Address { memory, index, .. }: Address) -> &mut u64 {
-        let index = self.get(t, index).bits() as usize;
-        match memory {
-            Memory::Buffer(buffer) => &mut self.buffers[buffer.index()][index],
-            _ => &mut self.shared[index],
+    fn load(&mut self, t: usize, address: Address) -> Constant {
+        let mut word = [0; 8];
+        word[..address.ty.size()].copy_from_slice(self.bytes(t, address));
+        match address.ty {
+            Type::Bool => (word[0] != 0).into(),
+            ty => Constant::from_bits(ty, u64::from_le_bytes(word)),
         }
+    }
+
+    fn store(&mut self, t: usize, address: Address, value: Constant) {
+        let word = value.bits().to_le_bytes();
+        self.bytes(t, address)
+            .copy_from_slice(&word[..address.ty.size()]);
+    }
+
+    fn bytes(&mut self, t: usize, Address { memory, ty, index }: Address) -> &mut [u8] {
+        let offset = self.get(t, index).bits() as usize * ty.size();
+        let array: &mut [u8] = match memory {
+            Memory::Buffer(buffer) => bytemuck::cast_slice_mut(&mut self.buffers[buffer.index()]),
+            Memory::Shared(array) => &mut self.shared[array.index()],
+            Memory::Private(array) => &mut self.threads[t].private[array.index()],
+            Memory::Table(table) => &mut self.tables[table.index()],
+        };
+        &mut array[offset..][..ty.size()]
     }
 
     fn get(&self, t: usize, operand: Operand) -> Constant {
         match operand {
-            Operand::Value(value) => self.threads[t].values[&value],
+            Operand::Value(value) => self.threads[t].values[value.index()],
             Operand::Constant(constant) => constant,
             Operand::Input(Input::Param(param)) => self.case.params[param.index()].into(),
-            Operand::Input(Input::Len(buffer)) => self.buffers[buffer.index()].len().into(),
             Operand::Input(Input::ThreadRank) => t.into(),
             Operand::Input(Input::Lane) => (t % WARP).into(),
             Operand::Input(Input::Warp) => (t / WARP).into(),
             Operand::Input(Input::BlockRank) => self.block.into(),
-            Operand::Input(Input::BlockCount) => self.case.blocks.into(),
+            Operand::Input(input) => unreachable!("the generator does not use {input:?}"),
         }
     }
 }
