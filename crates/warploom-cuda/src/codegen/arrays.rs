@@ -1,8 +1,6 @@
 //! Declares the arrays that a launch does not pass: tables, and shared and private memory.
 
-use std::collections::HashSet;
-
-use warploom_ir::analysis::walk;
+use warploom_ir::analysis::accessed_arrays;
 use warploom_ir::{Element, Handle, Kernel, Memory, PrivateArray, SharedLen};
 
 use super::names::Names;
@@ -81,7 +79,7 @@ pub(crate) fn private_bytes(kernel: &Kernel) -> usize {
 }
 
 fn private_sizes(kernel: &Kernel) -> impl Iterator<Item = (Handle<PrivateArray>, usize)> {
-    let (used, arrays) = (used(kernel), kernel.private.iter());
+    let (used, arrays) = (accessed_arrays(&kernel.body), kernel.private.iter());
     arrays
         .filter(move |(handle, _)| used.contains(&Memory::Private(*handle)))
         .map(|(handle, array)| (handle, array.len.saturating_mul(array.element.size())))
@@ -89,7 +87,7 @@ fn private_sizes(kernel: &Kernel) -> impl Iterator<Item = (Handle<PrivateArray>,
 
 /// Tables are in global memory. Constant memory holds only 64 KiB, and serves one address at a time.
 pub(super) fn tables(out: &mut Writer, names: Names<'_>) {
-    let used = used(names.0);
+    let used = accessed_arrays(&names.0.body);
     for (handle, table) in names.0.tables.iter() {
         let memory = Memory::Table(handle);
         if !used.contains(&memory) {
@@ -118,12 +116,4 @@ fn declarator(names: Names<'_>, memory: Memory, bytes: usize) -> String {
         Element::Record(_) => "__align__(8) ",
     };
     format!("{alignment}{unit} {name}[{}]", bytes / unit.size())
-}
-
-fn used(kernel: &Kernel) -> HashSet<Memory> {
-    let mut used = HashSet::new();
-    walk(&kernel.body, |op| {
-        used.extend(op.address().map(|address| address.memory));
-    });
-    used
 }

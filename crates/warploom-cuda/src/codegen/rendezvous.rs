@@ -21,7 +21,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ptr::from_ref;
 
-use warploom_ir::analysis::{contains, use_counts, walk};
+use warploom_ir::analysis::{contains, may_wait, walk};
 use warploom_ir::{Block, Kernel, Op, Stmt};
 
 use super::masks::{Demand, Masks, Rejoin, demands, is_collective};
@@ -29,19 +29,14 @@ use super::masks::{Demand, Masks, Rejoin, demands, is_collective};
 /// A statement's address, which tells it from all others while the kernel is borrowed.
 type Identity = *const Op;
 
-/// The loops that read an atomic, and so may repeat until another thread acts.
+/// The loops that may repeat until another thread acts.
 struct WaitingLoops(HashSet<Identity>);
 
 impl WaitingLoops {
     fn of(kernel: &Kernel) -> Self {
-        let uses = use_counts(kernel);
-        let observes = |op: &Op| match op {
-            Op::Let(value, expr) => expr.order().is_some() && uses[value.index()] > 0,
-            _ => false,
-        };
         let mut loops = HashSet::new();
         walk(&kernel.body, |op| {
-            if matches!(op, Op::Loop(body) if contains(body, observes)) {
+            if matches!(op, Op::Loop(body) if may_wait(kernel, body)) {
                 loops.insert(from_ref(op));
             }
         });
@@ -110,7 +105,7 @@ impl Positions {
 
     /// Whether `op` is a loop whose round is a part of some position.
     pub fn counts_rounds(&self, op: &Op) -> bool {
-        self.waits(op) || op.contains(&is_collective)
+        op.contains(&|op| self.waits(op) || is_collective(op))
     }
 
     /// The C++ for one step of a position.

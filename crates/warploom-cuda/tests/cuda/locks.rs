@@ -13,7 +13,7 @@ const THREADS: usize = 70;
 const BLOCKS: usize = 2;
 
 /// A spin that is this long fails, so that a deadlock ends the test.
-const PATIENCE: u64 = 1 << 20;
+const PATIENCE: u64 = 1 << 17;
 
 /// The memory of a kernel under test.
 #[derive(Clone, Copy)]

@@ -24,7 +24,7 @@ enum Barriers {
     Anywhere,
 }
 
-/// Whether loops read an atomic, so that the back end must take them for spins.
+/// Whether an atomic decides when loops end, so that the back end must take them for spins.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Loops {
     Plain,
@@ -141,12 +141,16 @@ impl Generator {
             let done = builder.read(rounds);
             let more = builder.compare(CompareOp::Lt, done, index(3));
             builder.break_unless(more, exit);
-            if self.loops == Loops::MayWait {
-                let own = builder.at(self.out, THREAD);
-                let state = builder.atomic_load(own, MemoryOrder::Relaxed);
-                builder.push(Op::Assign(self.state, state));
-            }
-            let done = builder.binary(BinaryOp::Add, done, index(1));
+            let step = match self.loops {
+                Loops::Plain => index(1),
+                // Every state is odd, but only a run shows that.
+                Loops::MayWait => {
+                    let own = builder.at(self.out, THREAD);
+                    let state = builder.atomic_load(own, MemoryOrder::Relaxed);
+                    builder.binary(BinaryOp::And, state, index(1))
+                }
+            };
+            let done = builder.binary(BinaryOp::Add, done, step);
             builder.push(Op::Assign(rounds, done));
             let rest = self.block(builder, depth);
             assert!(falls_through(&rest), "every jump has a condition");
