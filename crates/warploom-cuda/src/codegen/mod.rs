@@ -7,6 +7,7 @@ mod arrays;
 mod atomics;
 mod barriers;
 mod expression;
+mod landmarks;
 mod masks;
 mod names;
 mod prelude;
@@ -19,10 +20,10 @@ use warploom_ir::{Access, Kernel, Memory, Op};
 
 pub(crate) use arrays::{OWN_SHARED_BYTES, Placement, private_bytes};
 use barriers::Barriers;
+use landmarks::Landmarks;
 use masks::Masks;
 use names::Names;
 pub(crate) use names::entry_point;
-use rendezvous::Positions;
 use writer::Writer;
 
 /// The argument through which a kernel prints.
@@ -83,27 +84,28 @@ pub(crate) fn prints(kernel: &Kernel) -> bool {
 /// What is decided for a kernel as a whole.
 struct Outline<'k> {
     kernel: &'k Kernel,
-    lanes: Lanes,
+    lanes: Lanes<'k>,
     barriers: Barriers,
     prints: bool,
 }
 
 /// How a shuffle, a ballot or a warp barrier learns its active lanes.
-enum Lanes {
+enum Lanes<'k> {
     /// From a mask that ballots keep up to date wherever the lanes part and meet.
     Tracked(Masks),
     /// By asking the other lanes where they are. This costs more, but is safe beside a lock.
-    Gathered(Positions),
+    Gathered(Landmarks<'k>),
 }
 
 impl<'k> Outline<'k> {
     fn of(kernel: &'k Kernel) -> Self {
-        let masks = Masks::of(kernel);
+        let (masks, landmarks) = (Masks::of(kernel), Landmarks::of(kernel));
         Self {
             kernel,
-            lanes: match Positions::if_needed(kernel, &masks) {
-                Some(positions) => Lanes::Gathered(positions),
-                None => Lanes::Tracked(masks),
+            lanes: if rendezvous::is_needed(kernel, &masks, &landmarks) {
+                Lanes::Gathered(landmarks)
+            } else {
+                Lanes::Tracked(masks)
             },
             barriers: Barriers::of(kernel),
             prints: prints(kernel),

@@ -9,7 +9,7 @@ use super::expression::{bits, expression};
 use super::masks::{self, Demand, Plan, Rejoin, demands, is_collective};
 use super::names::Names;
 use super::writer::Writer;
-use super::{LOG, Lanes, Outline};
+use super::{LOG, Lanes, Outline, rendezvous};
 
 /// Rounds of a loop between two looks for another thread's fault.
 const POLL_PERIOD: u32 = 256;
@@ -20,9 +20,8 @@ pub(super) fn body(out: &mut Writer, outline: &Outline<'_>, witness: Option<&str
     if contains(&kernel.body, is_collective) {
         out.line(format!("u32 active = {};", masks::initial(kernel)));
     }
-    if let Lanes::Gathered(positions) = &outline.lanes {
-        let depth = positions.depth;
-        out.line(format!("const Rendezvous<{depth}> warp{{active}};"));
+    if let Lanes::Gathered(landmarks) = &outline.lanes {
+        rendezvous::declare(out, landmarks);
     }
     let mut printer = Printer {
         out,
@@ -31,7 +30,7 @@ pub(super) fn body(out: &mut Writer, outline: &Outline<'_>, witness: Option<&str
         witness,
         depends_on_others: false,
         enclosing: Vec::new(),
-        loop_steps: Vec::new(),
+        steps: Vec::new(),
         barriers_printed: 0,
         temporaries: 0,
     };
@@ -54,8 +53,8 @@ struct Printer<'a> {
     /// Whether the thread may by now have taken a value from another.
     depends_on_others: bool,
     enclosing: Vec<Enclosing>,
-    /// What the loops around the current statement add to its position, if lanes are gathered.
-    loop_steps: Vec<String>,
+    /// The position of the current statement, if lanes are gathered.
+    steps: Vec<String>,
     barriers_printed: usize,
     temporaries: u32,
 }
@@ -70,11 +69,10 @@ impl Printer<'_> {
 
     fn statement(&mut self, stmt: &Stmt, after: Demand) {
         let names = self.names;
-        if let Lanes::Gathered(positions) = &self.outline.lanes
-            && is_collective(&stmt.op)
-        {
-            let position = self.position(positions.step(&stmt.op, "0"));
-            self.out.line(format!("active = warp.gather({position});"));
+        if is_collective(&stmt.op) && self.enter_landmark(&stmt.op, "0") {
+            self.out
+                .line(format!("active = warp.gather({});", self.position()));
+            self.steps.pop();
         }
         let line = match stmt.op {
             Op::Let(value, ref expr) => {
@@ -184,23 +182,18 @@ impl Printer<'_> {
         self.depends_on_others |= contains(body, communicates);
         let witness = self.witness.filter(|_| self.depends_on_others);
         let round = self.temporary("round");
-        let positions = match &self.outline.lanes {
-            Lanes::Gathered(positions) if positions.counts_rounds(&stmt.op) => Some(positions),
-            _ => None,
-        };
-        self.out.open(match (positions, witness) {
-            (Some(_), _) => format!("for (u64 {round} = 1;; ++{round}) {{"),
-            (None, Some(_)) => format!("for (u32 {round} = 1;; ++{round}) {{"),
-            (None, None) => "for (;;) {".to_owned(),
+        let is_landmark = self.enter_landmark(&stmt.op, &round);
+        self.out.open(match (is_landmark, witness) {
+            (true, _) => format!("for (u64 {round} = 1;; ++{round}) {{"),
+            (false, Some(_)) => format!("for (u32 {round} = 1;; ++{round}) {{"),
+            (false, None) => "for (;;) {".to_owned(),
         });
-        let outer_steps = self.loop_steps.len();
-        self.loop_steps
-            .extend(positions.map(|positions| positions.step(&stmt.op, &round)));
         self.block(body, self.plan(&stmt.op, after).inside);
-        self.loop_steps.truncate(outer_steps);
-        if let Some(positions) = positions.filter(|positions| positions.waits(&stmt.op)) {
-            let next_round = self.position(positions.step(&stmt.op, &format!("{round} + 1")));
-            self.out.line(format!("warp.attend({next_round});"));
+        if matches!(&self.outline.lanes, Lanes::Gathered(landmarks) if landmarks.waits(&stmt.op)) {
+            self.out.line(format!("warp.attend({});", self.position()));
+        }
+        if is_landmark {
+            self.steps.pop();
         }
         if let Some(witness) = witness {
             // Here, unlike at the top, NVRTC still unrolls a short loop and then drops this.
@@ -248,12 +241,19 @@ impl Printer<'_> {
         }
     }
 
-    /// The position that ends in `step`, inside the current loops.
-    fn position(&self, step: String) -> String {
-        format!(
-            "{{{}}}",
-            [self.loop_steps.as_slice(), &[step]].concat().join(", ")
-        )
+    /// Adds a step to the position if lanes are gathered and `op` is a landmark, and says so.
+    fn enter_landmark(&mut self, op: &Op, round: &str) -> bool {
+        let Lanes::Gathered(landmarks) = &self.outline.lanes else {
+            return false;
+        };
+        let number = landmarks.number(op);
+        self.steps
+            .extend(number.map(|number| format!("{{{number}, {round}}}")));
+        number.is_some()
+    }
+
+    fn position(&self) -> String {
+        format!("{{{}}}", self.steps.join(", "))
     }
 
     /// Votes "no" in each ballot from here out to the scope `until`, and returns their masks.

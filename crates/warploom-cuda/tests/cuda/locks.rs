@@ -2,7 +2,7 @@
 
 use warploom_ir::{
     Access, Address, BinaryOp, Builder, CompareOp, Expr, Handle, Label, Memory, MemoryOrder, Op,
-    Operand, Type, WARP,
+    Operand, Type, UnaryOp, WARP,
 };
 
 use crate::build::{Build, LANE, THREAD, index};
@@ -223,40 +223,69 @@ fn a_holder_inside_the_loop_is_the_only_active_lane() {
     );
 }
 
+/// How the lanes that spin go round the ballot for whose result they wait.
+#[derive(Clone, Copy)]
+enum Bypass {
+    IfArm,
+    ElseArm,
+    Break,
+    Return,
+}
+
 #[test]
-fn a_collective_does_not_wait_for_a_spin_in_the_other_arm() {
-    for spinners in [0, 1] {
-        let voters = |thread| match thread as u64 % 2 {
-            parity if parity == spinners => 0,
-            _ => lanes_where(thread, |lane| lane % 2 == thread % 2),
-        };
-        run(1, voters, |builder, guarded| {
-            guarded.lock(builder);
-            guarded.increment(builder);
-            guarded.unlock(builder);
-            let arm = |builder: &mut Builder, parity| {
-                if parity != spinners {
-                    let (active, rank) = (
-                        builder.compute(Expr::Ballot(Operand::constant(true))),
-                        builder.rank(),
-                    );
-                    let own = builder.checked(guarded.out, rank);
-                    return builder.atomic_store(own, active, MemoryOrder::Relaxed);
-                }
-                let rank = builder.rank();
-                let neighbour = builder.binary(BinaryOp::Xor, rank, index(1));
-                let theirs = builder.checked(guarded.out, neighbour);
-                Guarded::spin(builder, |builder| {
-                    let seen = builder.atomic_load(theirs, MemoryOrder::Relaxed);
-                    builder.compare(CompareOp::Ne, seen, Operand::constant(0u32))
-                });
-            };
-            let is_even = lane_is_multiple_of(builder, 2);
-            builder.either(
-                is_even,
-                |builder| arm(builder, 0),
-                |builder| arm(builder, 1),
-            );
+fn a_collective_does_not_wait_for_a_spinning_lane_that_cannot_come() {
+    let vote = |builder: &mut Builder, guarded: Guarded| {
+        let (active, rank) = (
+            builder.compute(Expr::Ballot(Operand::constant(true))),
+            builder.rank(),
+        );
+        let own = builder.checked(guarded.out, rank);
+        builder.atomic_store(own, active, MemoryOrder::Relaxed);
+    };
+    let await_neighbour = |builder: &mut Builder, guarded: Guarded| {
+        let rank = builder.rank();
+        let neighbour = builder.binary(BinaryOp::Xor, rank, index(1));
+        let theirs = builder.checked(guarded.out, neighbour);
+        Guarded::spin(builder, |builder| {
+            let seen = builder.atomic_load(theirs, MemoryOrder::Relaxed);
+            builder.compare(CompareOp::Ne, seen, Operand::constant(0u32))
         });
+    };
+    let odd_lanes = |thread| match thread % 2 {
+        0 => 0,
+        _ => lanes_where(thread, |lane| lane % 2 == 1),
+    };
+    for bypass in [
+        Bypass::IfArm,
+        Bypass::ElseArm,
+        Bypass::Break,
+        Bypass::Return,
+    ] {
+        for locks_first in [false, true] {
+            run(locks_first.into(), odd_lanes, |builder, guarded| {
+                if locks_first {
+                    guarded.lock(builder);
+                    guarded.increment(builder);
+                    guarded.unlock(builder);
+                }
+                let vote = |builder: &mut Builder| vote(builder, guarded);
+                let spin = |builder: &mut Builder| await_neighbour(builder, guarded);
+                let is_even = lane_is_multiple_of(builder, 2);
+                let is_odd = builder.unary(UnaryOp::Not, is_even);
+                builder.scope(|builder, end| {
+                    let jump = match bypass {
+                        Bypass::IfArm => return builder.either(is_even, spin, vote),
+                        Bypass::ElseArm => return builder.either(is_odd, vote, spin),
+                        Bypass::Break => Op::Break(end),
+                        Bypass::Return => Op::Return,
+                    };
+                    builder.when(is_even, |builder| {
+                        spin(builder);
+                        builder.push(jump);
+                    });
+                    vote(builder);
+                });
+            });
+        }
     }
 }

@@ -1,23 +1,17 @@
-// A statement's number if `if` arms are counted first and if `else` arms are, and a loop's round.
+// A landmark's number, from 1, and the round that a lane is in if that landmark is a loop.
 struct Step {
-    u32 by_if, by_else;
+    u32 landmark;
     u64 round;
 };
 
-enum class Order { same, before, other };
-
-// Of two statements in the two arms of one `if`, neither comes before the other in both counts.
-HELPER Order compare(Step a, Step b) {
-    if (a.by_if != b.by_if) return a.by_if < b.by_if && a.by_else < b.by_else ? Order::before : Order::other;
-    return a.round == b.round ? Order::same : a.round < b.round ? Order::before : Order::other;
-}
-
 // Meetings of all the lanes of a warp that have not exited.
-template <u32 DEPTH> struct Rendezvous {
-    // The loops round a lane from the outside in, then its statement, then zeros.
+template <u32 DEPTH, u32 WORDS> struct Rendezvous {
+    // The loops round a lane from the outside in, then its collective if it is at one, then zeros.
     typedef Step Position[DEPTH];
 
     u32 lanes;
+    // For each landmark, a bit for each that a lane which has stopped there can still get to.
+    const u32 (*ahead)[WORDS];
 
     // Shows each lane where the `running` ones are. Gives those that are at `mine`, or 0 if another
     // may yet come there.
@@ -26,16 +20,19 @@ template <u32 DEPTH> struct Rendezvous {
         bool is_early = false;
         while (running != 0) {
             const u32 leader = __ffs(running) - 1;
-            Order order = Order::same;
-            for (const Step& step : mine) {
-                const u32 by_if = __shfl_sync(lanes, step.by_if, leader);
-                const u32 by_else = __shfl_sync(lanes, step.by_else, leader);
-                const u64 round = __shfl_sync(lanes, step.round, leader);
-                if (order == Order::same) order = compare({by_if, by_else, round}, step);
+            // To join this lane, the leader must get from its `stop` to `goal`, which is 0 if it is past.
+            u32 stop = 0, goal = 0;
+            bool is_same = true;
+            for (const Step& own : mine) {
+                const u32 landmark = __shfl_sync(lanes, own.landmark, leader);
+                const u64 round = __shfl_sync(lanes, own.round, leader);
+                if (landmark != 0) stop = landmark;
+                if (is_same && (landmark != own.landmark || round < own.round)) goal = own.landmark;
+                is_same &= landmark == own.landmark && round == own.round;
             }
-            const u32 with_leader = __ballot_sync(lanes, order == Order::same);
-            if (order == Order::same) together = with_leader;
-            is_early |= order == Order::before;
+            const u32 with_leader = __ballot_sync(lanes, is_same);
+            if (is_same) together = with_leader;
+            is_early |= ahead[stop - 1][goal / 32] >> goal % 32 & 1;
             running &= ~with_leader;
         }
         return is_early ? 0 : together;
