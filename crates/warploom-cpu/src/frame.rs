@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use warploom_ir::analysis::walk;
 use warploom_ir::passes::Resumable;
 use warploom_ir::{Handle, Memory, PrivateArray, SharedArray, WARP};
@@ -15,25 +16,26 @@ use warploom_ir::{Handle, Memory, PrivateArray, SharedArray, WARP};
 #[repr(C, align(64))]
 pub(crate) struct Line([u64; 8]);
 
+// SAFETY: a line is just words, with no padding.
+unsafe impl Zeroable for Line {}
+// SAFETY: as for `Zeroable`.
+unsafe impl Pod for Line {}
+
 impl Line {
     /// Adds zeros to `lines` until it has at least `bytes`.
     pub fn grow(lines: &mut Vec<Self>, bytes: usize) {
         let len = bytes.div_ceil(size_of::<Self>());
-        lines.resize(len.max(lines.len()), Self([0; 8]));
+        lines.resize(len.max(lines.len()), Self::zeroed());
     }
 
-    /// A part of a frame that holds a word for each lane, any number of times.
-    pub fn rows(frame: &[Self], part: Extent) -> &[[u64; WARP]] {
-        // SAFETY: a line is just words, with no padding.
-        let (_, words, _) = unsafe { frame.align_to::<u64>() };
-        words[part.words()].as_chunks().0
+    /// A part of a frame that holds a `T` for each lane, any number of times.
+    pub fn rows<T: Pod>(frame: &[Self], part: Extent) -> &[[T; WARP]] {
+        cast_slice(&cast_slice::<_, u8>(frame)[part.range()])
     }
 
     /// Like [`Self::rows`], to change.
-    pub fn rows_mut(frame: &mut [Self], part: Extent) -> &mut [[u64; WARP]] {
-        // SAFETY: a line is just words, with no padding.
-        let (_, words, _) = unsafe { frame.align_to_mut::<u64>() };
-        words[part.words()].as_chunks_mut().0
+    pub fn rows_mut<T: Pod>(frame: &mut [Self], part: Extent) -> &mut [[T; WARP]] {
+        cast_slice_mut(&mut cast_slice_mut::<_, u8>(frame)[part.range()])
     }
 }
 
@@ -45,7 +47,7 @@ pub(crate) fn reserve(end: &mut usize, bytes: usize) -> usize {
 }
 
 /// A part of a frame. Generated code reads it as two words.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(crate) struct Extent {
     pub offset: usize,
@@ -58,8 +60,8 @@ impl Extent {
         Self { offset, bytes }
     }
 
-    fn words(self) -> Range<usize> {
-        self.offset / size_of::<u64>()..(self.offset + self.bytes) / size_of::<u64>()
+    fn range(self) -> Range<usize> {
+        self.offset..self.offset + self.bytes
     }
 }
 

@@ -4,9 +4,9 @@ use std::array::from_fn;
 use std::iter::once;
 
 use warploom_ir::WARP;
-use warploom_ir::passes::{Reason, Schedule};
+use warploom_ir::passes::Reason;
 
-use super::notes::{ENDED, Notes};
+use super::warp::{ENDED, Warp};
 use super::{Progress, Rules};
 use crate::device::LIMITS;
 use crate::engine::{Mask, Outcome, Report, Step, Stepper, initial_lanes, lanes};
@@ -71,20 +71,13 @@ impl Block {
     /// Each thread that is at a stop, and why.
     fn stopped<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = (usize, Reason)> {
         (0..rules.warps()).flat_map(move |warp| {
-            let notes = self.notes(rules, warp);
-            (0..WARP).filter_map(move |lane| Some((warp * WARP + lane, notes.stop(lane)?.reason)))
+            let view = Warp::new(rules, &self.frame, warp);
+            (0..WARP).filter_map(move |lane| Some((warp * WARP + lane, view.stop(lane)?.reason)))
         })
     }
 
-    fn notes<'a>(&'a self, rules: &'a Rules, warp: usize) -> Notes<'a> {
-        Notes {
-            schedule: &rules.schedule,
-            rows: Line::rows(&self.frame, rules.notes_of(warp)),
-        }
-    }
-
-    fn segments_mut(&mut self, rules: &Rules, warp: usize) -> &mut [u64; WARP] {
-        &mut Line::rows_mut(&mut self.frame, rules.notes_of(warp))[Schedule::SEGMENT]
+    fn segments_mut(&mut self, rules: &Rules, warp: usize) -> &mut [u32; WARP] {
+        &mut Line::rows_mut(&mut self.frame, rules.notes_of(warp).segment)[0]
     }
 }
 
@@ -103,7 +96,7 @@ impl Turn<'_, '_> {
     fn sweep(&mut self) -> Outcome<Progress> {
         let warps = 0..self.rules.warps();
         let ready: [Mask; MAX_WARPS] = from_fn(|warp| match warps.contains(&warp) {
-            true => self.notes(warp).lanes_where(Notes::is_ready),
+            true => self.warp(warp).lanes_where(Warp::is_ready),
             false => 0,
         });
         let mut ran = [0; MAX_WARPS];
@@ -120,7 +113,7 @@ impl Turn<'_, '_> {
         }
         while self.all_meet_at_a_barrier()? {
             for warp in warps.clone() {
-                let live = self.notes(warp).lanes_where(Notes::is_live);
+                let live = self.warp(warp).lanes_where(Warp::is_live);
                 ran[warp] |= self.resume(warp, live)?;
             }
         }
@@ -128,7 +121,7 @@ impl Turn<'_, '_> {
         if self.block.stopped(self.rules).next().is_none() {
             return Ok(Progress::Ended);
         }
-        let idle = |warp: usize| ready[warp] & self.notes(warp).lanes_where(Notes::is_idle);
+        let idle = |warp: usize| ready[warp] & self.warp(warp).lanes_where(Warp::is_idle);
         let is_quiet = warps.into_iter().all(|warp| ran[warp] == idle(warp));
         Ok(if is_quiet {
             Progress::Quiet
@@ -141,13 +134,12 @@ impl Turn<'_, '_> {
     fn resume(&mut self, warp: usize, chosen: Mask) -> Outcome<Mask> {
         let (mut ran, mut left) = (chosen, chosen);
         while let Some(first) = lanes(left).next() {
-            let same_segment =
-                |notes: &Notes<'_>, lane| notes.segment(lane) == notes.segment(first);
-            let group = left & self.notes(warp).lanes_where(same_segment);
+            let same_segment = |view: &Warp<'_>, lane| view.segment(lane) == view.segment(first);
+            let group = left & self.warp(warp).lanes_where(same_segment);
             self.step(warp, group)?;
             left &= !group;
         }
-        while let Some(group) = self.notes(warp).open_gate() {
+        while let Some(group) = self.warp(warp).open_gate() {
             self.step(warp, group)?;
             ran |= group;
         }
@@ -162,7 +154,7 @@ impl Turn<'_, '_> {
         lanes(group).for_each(|lane| segments[lane] = ENDED);
         let step = Step {
             warp: warp as u64,
-            segment,
+            segment: segment.into(),
             lanes: group.into(),
         };
         (self.stepper)(self.block.rank, step, &mut self.block.frame)
@@ -186,7 +178,7 @@ impl Turn<'_, '_> {
         Ok(all_have_come && first.is_some())
     }
 
-    fn notes(&self, warp: usize) -> Notes<'_> {
-        self.block.notes(self.rules, warp)
+    fn warp(&self, warp: usize) -> Warp<'_> {
+        Warp::new(self.rules, &self.block.frame, warp)
     }
 }

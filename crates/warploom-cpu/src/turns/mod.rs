@@ -1,6 +1,6 @@
 //! Runs a kernel in which threads may wait for each other, by letting them take turns.
 //!
-//! Such a kernel has a [`Schedule`], and an engine runs it one [`Step`](crate::engine::Step) at a
+//! Such a kernel has a [`Schedule`](warploom_ir::passes::Schedule), and an engine runs it one [`Step`](crate::engine::Step) at a
 //! time. Which step comes next is decided here, in the same way for both engines:
 //!
 //! - A *sweep* ([`block`]) resumes each of a block's threads that has yielded, once, and opens each
@@ -17,11 +17,11 @@
 //! involved, and a block that is merely slow counts as running.
 
 mod block;
-mod notes;
 mod residents;
+mod warp;
 
 use warploom_ir::WARP;
-use warploom_ir::passes::{Resumable, Schedule};
+use warploom_ir::passes::{Notes, Resumable, Stop};
 
 use crate::frame::{Extent, PrivateLayout};
 pub(crate) use residents::Residents;
@@ -37,10 +37,10 @@ const MAX_RESIDENT_BYTES: usize = 1 << 30;
 
 /// What the turns of one kernel's blocks go by.
 pub(crate) struct Rules {
-    schedule: Schedule,
+    stops: Vec<Stop>,
     block_size: u32,
     /// The first warp's notes in a frame, and the distance to the next's.
-    notes: Extent,
+    notes: Notes<Extent>,
     stride: usize,
 }
 
@@ -51,9 +51,11 @@ impl Rules {
         let private = PrivateLayout::new(resumable);
         Some(Self {
             block_size: resumable.kernel.block_size,
-            notes: private.arrays[&schedule.notes],
+            // A note that no thread writes has no room.
+            notes: (schedule.notes)
+                .map(|note| private.arrays.get(&note).copied().unwrap_or_default()),
             stride: private.stride,
-            schedule,
+            stops: schedule.stops,
         })
     }
 
@@ -61,12 +63,11 @@ impl Rules {
         (self.block_size as usize).div_ceil(WARP)
     }
 
-    fn notes_of(&self, warp: usize) -> Extent {
-        let offset = self.notes.offset + warp * self.stride;
-        Extent {
-            offset,
-            ..self.notes
-        }
+    fn notes_of(&self, warp: usize) -> Notes<Extent> {
+        self.notes.map(|Extent { offset, bytes }| Extent {
+            offset: offset + warp * self.stride,
+            bytes,
+        })
     }
 
     /// How many blocks may have started and not ended.

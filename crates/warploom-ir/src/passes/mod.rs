@@ -9,7 +9,7 @@ mod sink;
 mod yielding;
 
 pub use resumable::{Resumable, Segment, make_resumable};
-pub use yielding::{Reason, Schedule, Stop};
+pub use yielding::{Notes, Reason, Schedule, Stop};
 
 use crate::Kernel;
 

@@ -25,7 +25,7 @@ use warploom_ir::{Kernel, passes, validate};
 use warploom_testkit::{Need, skip};
 
 use census::Census;
-use generate::Case;
+use generate::{Case, Sizes};
 
 const WATCHDOG: Duration = Duration::from_secs(300);
 
@@ -98,10 +98,10 @@ fn for_each_seed(default_seeds: u64, check: impl Fn(u64) + Sync) {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
-fn assert_agree(devices: &[&dyn Device], default_seeds: u64) {
+fn assert_agree(devices: &[&dyn Device], sizes: Sizes, default_seeds: u64) {
     let census = Mutex::new(Census::default());
     for_each_seed(default_seeds, |seed| {
-        let case = generate::case(seed);
+        let case = generate::case(seed, sizes);
         let (kernel, expected) = (optimised(&case), reference::run(&case));
         for &device in devices {
             let (found, engine) = (run(device, &kernel, &case), device.info().engine);
@@ -126,23 +126,32 @@ fn interpreter() -> CpuDevice {
     CpuDevice::interpreter(&settings().cpu).unwrap()
 }
 
-#[test]
-fn cpu() {
+fn assert_engines_agree(sizes: Sizes, default_seeds: u64) {
     match CpuDevice::jit(&settings().cpu) {
-        Ok(jit) => assert_agree(&[&interpreter(), &jit], 500),
+        Ok(jit) => assert_agree(&[&interpreter(), &jit], sizes, default_seeds),
         Err(why) => skip(Need::Cpu, why),
     }
 }
 
 #[test]
+fn cpu() {
+    assert_engines_agree(Sizes::MostlySmall, 400);
+}
+
+#[test]
+fn cpu_large() {
+    assert_engines_agree(Sizes::Large, 40);
+}
+
+#[test]
 fn cpu_interp() {
-    assert_agree(&[&interpreter()], 3000);
+    assert_agree(&[&interpreter()], Sizes::Large, 1000);
 }
 
 #[test]
 fn cuda() {
     match CudaDevice::open(0, &settings().cuda) {
-        Ok(device) => assert_agree(&[&device], 100),
+        Ok(device) => assert_agree(&[&device], Sizes::Large, 40),
         Err(why) => skip(Need::Cuda, why),
     }
 }
@@ -153,8 +162,8 @@ fn nvrtc() {
         Ok(nvrtc) => nvrtc,
         Err(why) => return skip(Need::Nvrtc, why),
     };
-    for_each_seed(100, |seed| {
-        let cubin = nvrtc.compile(&optimised(&generate::case(seed)), 90);
+    for_each_seed(40, |seed| {
+        let cubin = nvrtc.compile(&optimised(&generate::case(seed, Sizes::Large)), 90);
         assert!(cubin.unwrap().starts_with(b"\x7fELF"), "seed {seed}");
     });
 }

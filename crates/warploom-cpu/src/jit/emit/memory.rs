@@ -16,6 +16,13 @@ impl Emitter<'_> {
         }
     }
 
+    /// Whether the lanes' elements are consecutive, and those of inactive lanes may be touched. In
+    /// a private array they may, since the lanes share one index and no other warp is near.
+    fn is_whole_vector(&self, address: Address) -> bool {
+        self.spread(address) == Shape::Strided(1)
+            && (self.all_active() || matches!(address.memory, Memory::Private(_)))
+    }
+
     /// The address of a uniform element, or of lane 0's if the lanes' are consecutive.
     pub(super) fn address(&mut self, address: Address) -> Ptr {
         let (base, index) = self.locate(address, Shape::Uniform);
@@ -63,7 +70,7 @@ impl Emitter<'_> {
         let mut stored = if shape == Shape::Uniform {
             let address = self.address(address);
             self.text.load_stored(Ty::scalar(element), &address)
-        } else if shape == Shape::Strided(1) && self.all_active() {
+        } else if self.is_whole_vector(address) {
             let address = self.address(address);
             self.text.load_stored(Ty::vector(element), &address)
         } else {
@@ -90,9 +97,13 @@ impl Emitter<'_> {
             let (value, address) = (self.in_lane(lanes, &lane), self.address(address));
             return self.text.store(&value, &address);
         }
-        let value = self.vector(value);
-        if shape == Shape::Strided(1) && self.all_active() {
+        let mut value = self.vector(value);
+        if self.is_whole_vector(address) {
             let address = self.address(address);
+            if !self.all_active() {
+                let old = self.text.load(value.ty, &address);
+                value = self.text.select(&self.mask(), &value, &old);
+            }
             return self.text.store(&value, &address);
         }
         let (function, to) = self.vector_address(address, ["store", "scatter"]);

@@ -4,27 +4,31 @@ use std::ptr;
 
 use rustc_hash::FxHashSet;
 
-use super::{Reason, Schedule};
-use crate::analysis::{assigned_locals, falls_through, walk};
+use super::{Notes, Reason};
+use crate::analysis::{assigned_locals, walk};
 use crate::{
     Address, AtomicOp, BinaryOp, Block, Builder, CompareOp, Expr, Handle, Kernel, Local, Location,
     Memory, Op, Operand, PrivateArray, Type,
 };
 
 /// A thread that is not idle yields only once in this many rounds, since it may well be working.
-const PATIENCE: u64 = 8;
+const PATIENCE: u8 = 8;
 
-/// The marked kernel, its array of notes, and the reason for each mark in the order of the code.
+/// The marked kernel, its notes, and the reason for each mark in the order of the code.
 pub(super) fn stops(
     source: &Kernel,
     waiting: &FxHashSet<*const Op>,
-) -> (Kernel, Handle<PrivateArray>, Vec<Reason>) {
+) -> (Kernel, Notes<Handle<PrivateArray>>, Vec<Reason>) {
     let mut kernel = source.clone();
     kernel.body.clear();
-    let notes = kernel.private.push(PrivateArray {
-        name: "notes".to_owned(),
-        element: Type::U64.into(),
-        len: Schedule::ROUNDS + loop_depth(&source.body),
+    let notes = Notes {
+        segment: (Type::U32, 1),
+        idle: (Type::U32, 1),
+        rounds: (Type::U64, loop_depth(&source.body)),
+    };
+    let notes = notes.map(|(ty, len)| {
+        let (name, element) = ("note".to_owned(), ty.into());
+        kernel.private.push(PrivateArray { name, element, len })
     });
     let location = Location::default();
     let mut marker = Marker {
@@ -55,14 +59,23 @@ enum Lanes {
     Apart,
 }
 
+/// What a loop that may wait keeps from one round to the next.
+struct Wait {
+    /// Its position in [`Kernel::loops`].
+    position: usize,
+    idle: Handle<Local>,
+    /// The rounds left before the thread must yield.
+    patience: Handle<Local>,
+}
+
 struct Marker<'a> {
     b: Builder,
     waiting: &'a FxHashSet<*const Op>,
-    notes: Handle<PrivateArray>,
+    notes: Notes<Handle<PrivateArray>>,
     reasons: Vec<Reason>,
     loops_passed: usize,
     barriers_passed: usize,
-    /// The round that each enclosing loop is in.
+    /// The round that each enclosing loop is in, if it may have a gate.
     rounds: Vec<Handle<Local>>,
     /// For each enclosing loop that may wait, whether the thread is idle so far.
     idle: Vec<Handle<Local>>,
@@ -122,34 +135,37 @@ impl Marker<'_> {
     fn copy_loop(&mut self, op: &Op, body: &Block, lanes: Lanes) -> Block {
         let position = self.loops_passed;
         self.loops_passed += 1;
-        if lanes == Lanes::Together || !op.contains(&|op| self.waits(op) || op.is_collective()) {
-            return self.nested(|this| this.copy(body, lanes));
-        }
-        let counter = self.b.declare("round", Operand::constant(0_u64));
-        let idle = (self.waits(op)).then(|| self.b.declare("idle", Operand::constant(false)));
-        self.rounds.push(counter);
+        let is_counted = lanes == Lanes::Apart && op.contains(&Op::is_collective);
+        let round = is_counted.then(|| self.b.declare("round", Operand::constant(0_u64)));
+        let wait = self.waits(op).then(|| Wait {
+            position,
+            idle: self.b.declare("idle", Operand::constant(false)),
+            patience: self.b.declare("patience", Operand::constant(PATIENCE)),
+        });
+        let depth = self.rounds.len();
+        self.rounds.extend(round);
         let body = self.nested(|this| {
-            let before = this.b.read(counter);
-            let round = this
-                .b
-                .binary(BinaryOp::Add, before, Operand::constant(1_u64));
-            this.b.push(Op::Assign(counter, round));
-            match idle {
-                Some(idle) => this.copy_waiting_round(body, position, idle, round),
+            if let Some(round) = round {
+                this.update(round, BinaryOp::Add, Operand::constant(1_u64));
+            }
+            match wait {
+                Some(wait) => this.copy_waiting_round(body, wait),
                 None => this.copy(body, lanes),
             }
         });
-        self.rounds.pop();
+        self.rounds.truncate(depth);
         body
     }
 
-    fn copy_waiting_round(
-        &mut self,
-        body: &Block,
-        position: usize,
-        idle: Handle<Local>,
-        round: Operand,
-    ) {
+    /// `local op= operand`. Returns the new value.
+    fn update(&mut self, local: Handle<Local>, op: BinaryOp, operand: Operand) -> Operand {
+        let old = self.b.read(local);
+        let new = self.b.binary(op, old, operand);
+        self.b.push(Op::Assign(local, new));
+        new
+    }
+
+    fn copy_waiting_round(&mut self, body: &Block, wait: Wait) {
         let mut carried = assigned_locals(body);
         walk(body, |op| {
             if let Op::Declare(local, _) = op {
@@ -158,28 +174,29 @@ impl Marker<'_> {
         });
         let before: Vec<_> = carried.iter().map(|&local| self.b.read(local)).collect();
         let location = self.b.location;
-        self.idle.push(idle);
+        self.idle.push(wait.idle);
         self.copy(body, Lanes::Apart);
         self.idle.pop();
         self.b.location = location;
-        debug_assert!(falls_through(&self.b.kernel.body), "the loop repeats");
 
-        let mut is_idle = self.b.read(idle);
         for (local, before) in carried.into_iter().zip(before) {
             let now = self.b.read(local);
             let is_same = self.same_bits(before, now);
-            is_idle = self.b.binary(BinaryOp::And, is_idle, is_same);
+            self.update(wait.idle, BinaryOp::And, is_same);
         }
-        self.b.push(Op::Assign(idle, is_idle));
-        let waited = (self.b).binary(BinaryOp::Rem, round, Operand::constant(PATIENCE));
-        let is_due = (self.b).compare(CompareOp::Eq, waited, Operand::constant(0_u64));
+        let is_idle = self.b.read(wait.idle);
+        let patience = self.update(wait.patience, BinaryOp::Sub, Operand::constant(1_u8));
+        let is_due = (self.b).compare(CompareOp::Eq, patience, Operand::constant(0_u8));
         let yields = self.b.binary(BinaryOp::Or, is_idle, is_due);
         let pause = self.nested(|this| {
             // An outer loop's round is no longer all that the thread has done since it resumed.
             this.stir_unless(Operand::constant(false));
-            this.note(Schedule::IDLE, is_idle);
-            this.stop(Reason::Yield(position));
-            this.b.push(Op::Assign(idle, Operand::constant(true)));
+            let is_idle = this.b.cast(Type::U32, is_idle);
+            this.note(this.notes.idle, 0, is_idle);
+            this.stop(Reason::Yield(wait.position));
+            this.b.push(Op::Assign(wait.idle, Operand::constant(true)));
+            this.b
+                .push(Op::Assign(wait.patience, Operand::constant(PATIENCE)));
         });
         self.b.push(Op::If(yields, pause, Block::new()));
     }
@@ -221,10 +238,8 @@ impl Marker<'_> {
 
     /// Unless `condition` holds, the thread is idle in none of the enclosing loops.
     fn stir_unless(&mut self, condition: Operand) {
-        for &idle in &self.idle {
-            let before = self.b.read(idle);
-            let now = self.b.binary(BinaryOp::And, before, condition);
-            self.b.push(Op::Assign(idle, now));
+        for idle in self.idle.clone() {
+            self.update(idle, BinaryOp::And, condition);
         }
     }
 
@@ -240,23 +255,23 @@ impl Marker<'_> {
 
     fn stop(&mut self, reason: Reason) {
         self.reasons.push(reason);
-        self.note(Schedule::SEGMENT, Operand::constant(self.reasons.len()));
+        let segment = Operand::constant(self.reasons.len() as u32);
+        self.note(self.notes.segment, 0, segment);
         if !matches!(reason, Reason::Barrier(_)) {
             for depth in 0..self.rounds.len() {
                 let round = self.b.read(self.rounds[depth]);
-                self.note(Schedule::ROUNDS + depth, round);
+                self.note(self.notes.rounds, depth, round);
             }
         }
         self.b.push(Op::Barrier);
     }
 
-    fn note(&mut self, note: usize, value: Operand) {
+    fn note(&mut self, array: Handle<PrivateArray>, index: usize, value: Operand) {
         let address = Address {
-            memory: Memory::Private(self.notes),
-            ty: Type::U64,
-            index: Operand::constant(note),
+            memory: Memory::Private(array),
+            ty: self.b.kernel.type_of(value),
+            index: Operand::constant(index),
         };
-        let word = self.b.cast(Type::U64, value);
-        self.b.push(Op::Store(address, word, None));
+        self.b.push(Op::Store(address, value, None));
     }
 }

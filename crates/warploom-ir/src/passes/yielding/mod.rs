@@ -26,20 +26,33 @@ use crate::{Handle, Kernel, Op, PrivateArray};
 /// How to run the segments of a kernel in which threads may wait.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    /// An array of `U64` that a thread fills in as it stops.
-    pub notes: Handle<PrivateArray>,
+    /// What a thread fills in as it stops.
+    pub notes: Notes<Handle<PrivateArray>>,
     /// Where threads stop. Segment `n + 1` follows stop `n`.
     pub stops: Vec<Stop>,
 }
 
-impl Schedule {
-    /// The note of the segment that comes next.
-    pub const SEGMENT: usize = 0;
-    /// At a yield, the note of whether the thread is idle.
-    pub const IDLE: usize = 1;
-    /// At a yield or a gate, the first of the notes of which round each enclosing loop is in,
-    /// outermost first.
-    pub const ROUNDS: usize = 2;
+/// Something for each of the private arrays in which a stopped thread leaves word.
+#[derive(Clone, Copy, Debug)]
+pub struct Notes<T> {
+    /// One `U32`: the segment that comes next.
+    pub segment: T,
+    /// One `U32`: at a yield, whether the thread is idle.
+    pub idle: T,
+    /// `U64`s: at a yield or a gate, the round that each enclosing loop is in, outermost first.
+    /// Loops with no gate in them may be left out.
+    pub rounds: T,
+}
+
+impl<T> Notes<T> {
+    /// What `f` makes of each.
+    pub fn map<U>(self, mut f: impl FnMut(T) -> U) -> Notes<U> {
+        Notes {
+            segment: f(self.segment),
+            idle: f(self.idle),
+            rounds: f(self.rounds),
+        }
+    }
 }
 
 /// A place at which threads stop.

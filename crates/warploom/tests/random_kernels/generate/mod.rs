@@ -1,7 +1,7 @@
 //! Makes race-free kernels whose results do not depend on the order in which threads run.
 //!
-//! LLVM's time grows with a kernel's size, so most are small. Each draws on only some of the
-//! [`Feature`]s, which makes those meet more often than they would among all.
+//! Each draws on only some of the [`Feature`]s, which makes those meet more often than they would
+//! among all.
 
 mod control;
 mod memory;
@@ -58,7 +58,7 @@ impl Feature {
         (Self::WarpBarriers, 20),
         (Self::Fences, 20),
         (Self::Atomics, 25),
-        (Self::Locks, 15),
+        (Self::Locks, 12),
         (Self::CheckedLoads, 30),
         (Self::Records, 25),
         (Self::PrivateArrays, 25),
@@ -66,12 +66,19 @@ impl Feature {
     ];
 }
 
-pub fn case(seed: u64) -> Case {
+/// How big a run's kernels are. LLVM's time grows with a kernel's size.
+#[derive(Clone, Copy)]
+pub enum Sizes {
+    MostlySmall,
+    Large,
+}
+
+pub fn case(seed: u64, sizes: Sizes) -> Case {
     let mut rng = Rng::with_seed(seed);
-    let fuel = match rng.u8(..100) {
-        0 => rng.u32(16..64),
-        1..12 => rng.u32(6..16),
-        _ => rng.u32(2..6),
+    let fuel = match (sizes, rng.u8(..200)) {
+        (Sizes::Large, _) | (_, 0) => rng.u32(12..48),
+        (_, 1..16) => rng.u32(4..10),
+        _ => rng.u32(1..4),
     };
     let mut generator = Generator::new(rng);
     generator.prepare_sharing();
@@ -141,7 +148,7 @@ struct Generator {
     rank: Operand,
     /// A small number.
     param: Operand,
-    /// The thread's own word of output.
+    /// The thread's own `U32` of output.
     own: Address,
     memory: memory::Arrays,
     sharing: sharing::Arrays,
@@ -163,7 +170,7 @@ impl Generator {
         let param = Input::Param(b.kernel.params.push(Param { name, ty }));
         let out = Memory::Buffer(b.kernel.buffers.push(Buffer {
             name: "out".to_owned(),
-            element: ty.into(),
+            element: Type::U32.into(),
             access: Access::ReadWrite,
         }));
         let inputs = [
@@ -177,12 +184,15 @@ impl Generator {
             b,
             features,
             params: vec![rng.u64(..70)],
-            buffers: vec![vec![0; BLOCKS as usize * block_size as usize]],
+            buffers: vec![vec![0; (BLOCKS as usize * block_size as usize).div_ceil(2)]],
             rng,
             critical: Vec::new(),
             rank,
             param: param.into(),
-            own: at(out, rank),
+            own: Address {
+                ty: Type::U32,
+                ..at(out, rank)
+            },
             memory: memory::Arrays::default(),
             sharing: sharing::Arrays::default(),
             scope: Scope {
@@ -297,8 +307,8 @@ impl Generator {
                 Unseen::Value(value) => value,
                 Unseen::Local(local) => self.b.read(local),
             };
-            let (bits, op) = (self.bits(value), self.pick(&[Add, Xor]));
-            let stirred = self.b.binary(Mul, digest, word(5));
+            let (bits, op) = (self.hash(value), self.pick(&[Add, Xor]));
+            let stirred = self.b.binary(Mul, digest, Operand::constant(5_u32));
             digest = self.b.binary(op, stirred, bits);
         }
         self.b.push(Op::Store(self.own, digest, None));

@@ -59,16 +59,20 @@ impl Generator {
         self.b.select(is_number, value, Constant::zero(ty).into())
     }
 
-    /// A `U64` that differs wherever the value may.
-    pub(super) fn bits(&mut self, value: Operand) -> Operand {
+    /// A `U32` that depends on each bit of the value.
+    pub(super) fn hash(&mut self, value: Operand) -> Operand {
         let value = self.without_nan(value);
-        let bits = match self.b.kernel.type_of(value) {
+        let mut bits = match self.b.kernel.type_of(value) {
             F16 | BF16 => self.b.compute(Expr::Bitcast(U16, value)),
             F32 => self.b.compute(Expr::Bitcast(U32, value)),
             F64 => self.b.compute(Expr::Bitcast(U64, value)),
             _ => value,
         };
-        self.b.cast(U64, bits)
+        if let ty @ (U64 | I64) = self.b.kernel.type_of(bits) {
+            let high = self.b.binary(Shr, bits, Constant::from_bits(ty, 32).into());
+            bits = self.b.binary(Add, bits, high);
+        }
+        self.b.cast(U32, bits)
     }
 
     /// Something that is at hand, as a `ty`.
@@ -211,6 +215,8 @@ impl Generator {
     pub(super) fn declare(&mut self) {
         let ty = self.any_type();
         let (first, start) = (self.operand(ty), self.pick(&[self.param, self.rank]));
+        let width = self.pick(&[U32, U32, U64]);
+        let start = self.b.cast(width, start);
         let (local, counter) = (
             self.b.declare("local", first),
             self.b.declare("steps", start),
@@ -232,7 +238,8 @@ impl Generator {
     pub(super) fn step_counter(&mut self) {
         let counter = *self.rng.choice(&self.scope.counters).unwrap();
         let old = self.b.read(counter);
-        let new = self.b.binary(Add, old, word(3));
+        let step = self.b.cast(self.b.kernel.type_of(old), word(3));
+        let new = self.b.binary(Add, old, step);
         self.b.push(Op::Assign(counter, new));
     }
 }

@@ -187,10 +187,10 @@ impl Generator {
         (Address { memory, ty, index }, scope)
     }
 
-    /// On the thread's own word, so that the result may show.
+    /// On the thread's own output, so that the result may show.
     fn uncontended_atomic(&mut self) {
         let (address, scope) = (self.own, MemoryScope::Thread);
-        let (value, order) = (self.operand(Type::U64), self.any_order(scope));
+        let (value, order) = (self.operand(address.ty), self.any_order(scope));
         let expr = match self.rng.u8(..4) {
             0 => Expr::Load(
                 address,
@@ -198,7 +198,7 @@ impl Generator {
             ),
             1 => Expr::CompareExchange {
                 address,
-                expected: self.below(2),
+                expected: Operand::constant(0_u32),
                 new: value,
                 order,
             },
@@ -243,8 +243,10 @@ impl Generator {
         }
     }
 
-    pub(super) fn may_lock(&self) -> bool {
-        self.has(Feature::Locks) && self.first_free_lock() < LOCKS.len()
+    /// The CPU copies the code that follows each lock, so more than one is rare.
+    pub(super) fn may_lock(&mut self) -> bool {
+        let is_due = self.critical.is_empty() || self.rng.u8(..5) == 0;
+        is_due && self.has(Feature::Locks) && self.first_free_lock() < LOCKS.len()
     }
 
     /// Takes a lock, and adds to what it guards with a plain load and a plain store.

@@ -1,33 +1,46 @@
-//! Reads what a warp's lanes noted as they stopped.
+//! Where a warp's lanes are, going by the notes that they left as they stopped.
 
 use warploom_ir::WARP;
-use warploom_ir::passes::{Reason, Schedule, Stop};
+use warploom_ir::passes::{Reason, Stop};
 
+use super::Rules;
 use crate::engine::{Mask, lanes};
+use crate::frame::Line;
 
 /// The segment of a thread that has ended, or that a partial warp lacks.
-pub(super) const ENDED: u64 = u64::MAX;
+pub(super) const ENDED: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
-pub(super) struct Notes<'a> {
-    pub schedule: &'a Schedule,
-    /// Each note, for each lane.
-    pub rows: &'a [[u64; WARP]],
+pub(super) struct Warp<'a> {
+    stops: &'a [Stop],
+    segments: &'a [u32; WARP],
+    idle: &'a [u32; WARP],
+    rounds: &'a [[u64; WARP]],
 }
 
-impl<'a> Notes<'a> {
+impl<'a> Warp<'a> {
+    pub fn new(rules: &'a Rules, frame: &'a [Line], warp: usize) -> Self {
+        let notes = rules.notes_of(warp);
+        Self {
+            stops: &rules.stops,
+            segments: &Line::rows(frame, notes.segment)[0],
+            idle: &Line::rows(frame, notes.idle)[0],
+            rounds: Line::rows(frame, notes.rounds),
+        }
+    }
+
     pub fn lanes_where(&self, test: impl Fn(&Self, usize) -> bool) -> Mask {
         (0..WARP).fold(0, |mask, lane| mask | Mask::from(test(self, lane)) << lane)
     }
 
-    pub fn segment(&self, lane: usize) -> u64 {
-        self.rows[Schedule::SEGMENT][lane]
+    pub fn segment(&self, lane: usize) -> u32 {
+        self.segments[lane]
     }
 
     /// None if the lane has yet to start, or has ended.
     pub fn stop(&self, lane: usize) -> Option<&'a Stop> {
         let position = self.segment(lane).checked_sub(1)?;
-        self.schedule.stops.get(position as usize)
+        self.stops.get(position as usize)
     }
 
     pub fn is_live(&self, lane: usize) -> bool {
@@ -40,7 +53,7 @@ impl<'a> Notes<'a> {
     }
 
     pub fn is_idle(&self, lane: usize) -> bool {
-        self.has_yielded(lane) && self.rows[Schedule::IDLE][lane] != 0
+        self.has_yielded(lane) && self.idle[lane] != 0
     }
 
     fn has_yielded(&self, lane: usize) -> bool {
@@ -55,9 +68,9 @@ impl<'a> Notes<'a> {
             let Some(gate) = self.stop(lane).filter(|stop| stop.reason == Reason::Gate) else {
                 continue;
             };
-            let rounds = &self.rows[Schedule::ROUNDS..][..gate.depth()];
-            let group = self.lanes_where(|notes, other| {
-                notes.segment(other) == notes.segment(lane)
+            let rounds = &self.rounds[..gate.depth()];
+            let group = self.lanes_where(|warp, other| {
+                warp.segment(other) == warp.segment(lane)
                     && rounds.iter().all(|round| round[other] == round[lane])
             });
             if !lanes(!group).any(|other| self.is_behind(other, gate, lane)) {
@@ -71,7 +84,7 @@ impl<'a> Notes<'a> {
     /// A lane at a barrier is behind no other, since it cannot go on until they have all come.
     fn is_behind(&self, lane: usize, gate: &Stop, waiter: usize) -> bool {
         let rounds = |depth: usize| {
-            let round = &self.rows[Schedule::ROUNDS + depth];
+            let round = &self.rounds[depth];
             round[lane].cmp(&round[waiter])
         };
         self.stop(lane).is_some_and(|stop| {
