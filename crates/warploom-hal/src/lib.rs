@@ -18,7 +18,7 @@
 //!
 //! # Prints
 //!
-//! A device hands all that a launch prints to [`print`] by the time that a wait for the launch, or
+//! A device hands all that a launch prints to [`print()`] by the time that a wait for the launch, or
 //! a read of what it or a later launch writes, returns.
 
 mod device;

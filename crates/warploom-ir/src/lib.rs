@@ -19,7 +19,7 @@
 //!   *active* lanes.
 //! - **Waiting lanes yield.** A lane that repeats an atomic access does not hold up the others,
 //!   even those of its warp that have left the loop. They wait for it only where they need it: at a
-//!   barrier, a shuffle or a ballot.
+//!   barrier, a shuffle or a ballot. [`analysis::may_wait`] finds the loops in which that matters.
 //! - **Floats are strict.** Only [`Expr::Fma`] fuses. A back end must not fuse or reassociate.
 //!
 //! # Pipeline

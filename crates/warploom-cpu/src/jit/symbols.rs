@@ -10,7 +10,7 @@ use warploom_ir::{Arena, BinaryOp, Library, PrintSite};
 
 use crate::engine::Report;
 
-/// The name of [`print`].
+/// The name of [`print()`].
 pub(super) const PRINT: &str = "warploom.print";
 
 /// The name of a library function, less its type. LLVM does not know it, and so can neither fold

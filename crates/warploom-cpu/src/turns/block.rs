@@ -101,14 +101,7 @@ impl Turn<'_, '_> {
         });
         let mut ran = [0; MAX_WARPS];
         let leader = self.block.next_leader(self.rules);
-        let (first, from_leader) = (leader / WARP, Mask::MAX << (leader % WARP));
-        let others = (first + 1..warps.end)
-            .chain(0..first)
-            .map(|warp| (warp, Mask::MAX));
-        for (warp, part) in once((first, from_leader))
-            .chain(others)
-            .chain(once((first, !from_leader)))
-        {
+        for (warp, part) in round_from(leader, warps.end) {
             ran[warp] |= self.resume(warp, ready[warp] & part)?;
         }
         while self.all_meet_at_a_barrier()? {
@@ -181,4 +174,13 @@ impl Turn<'_, '_> {
     fn warp(&self, warp: usize) -> Warp<'_> {
         Warp::new(self.rules, &self.block.frame, warp)
     }
+}
+
+/// Each thread of a block once, a warp's lanes at a time, from `leader` round to the one before.
+fn round_from(leader: usize, warps: usize) -> impl Iterator<Item = (usize, Mask)> {
+    let (first, from_leader) = (leader / WARP, Mask::MAX << (leader % WARP));
+    let others = (1..warps).map(move |step| ((first + step) % warps, Mask::MAX));
+    once((first, from_leader))
+        .chain(others)
+        .chain(once((first, !from_leader)))
 }

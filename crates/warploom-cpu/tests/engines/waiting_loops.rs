@@ -34,6 +34,52 @@ fn a_histogram_is_not_cut() {
     }));
 }
 
+/// Draws numbers from a counter and does `work`, until one is not below what `len` gives.
+fn drain(
+    b: &mut Builder,
+    counter: Address,
+    len: impl FnOnce(&mut Builder) -> Operand,
+    work: impl FnOnce(&mut Builder),
+) {
+    b.repeat(|b, exit| {
+        let (next, len) = (b.fetch(AtomicOp::Add, counter, word(1)), len(b));
+        let more = b.compare(CompareOp::Lt, next, len);
+        b.break_unless(more, exit);
+        work(b);
+    });
+}
+
+#[test]
+fn a_queue_of_work_is_cut_only_if_other_threads_can_hold_it_up() {
+    assert!(!is_cut(|b, cell| {
+        let sum = at(b.buffer(), word(0));
+        drain(b, cell, |_| BLOCK, |b| add_float(b, sum));
+    }));
+    assert!(is_cut(|b, cell| {
+        let tail = at(b.buffer(), word(0));
+        drain(b, cell, |b| b.acquire(tail), |_| {});
+    }));
+    assert!(is_cut(|b, cell| {
+        drain(
+            b,
+            cell,
+            |_| BLOCK,
+            |b| _ = b.fetch(AtomicOp::Add, cell, word(!0)),
+        );
+    }));
+}
+
+#[test]
+fn a_plain_poll_behind_a_fence_is_cut() {
+    assert!(is_cut(|b, cell| {
+        b.until(|b| {
+            b.push(Op::Fence(MemoryOrder::Acquire.into()));
+            let seen = b.load(cell);
+            b.equals(seen, 1)
+        });
+    }));
+}
+
 /// Adds 1.0 to a float, with the old value carried round the loop as `Result` would carry it.
 fn add_float(b: &mut Builder, cell: Address) {
     let bits = b.acquire(cell);

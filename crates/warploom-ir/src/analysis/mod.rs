@@ -1,6 +1,7 @@
 //! Questions about a kernel that passes and back ends share.
 
 mod control;
+mod draws;
 mod lock_free;
 mod shapes;
 mod waiting;

@@ -2,10 +2,13 @@
 //!
 //! A thread learns of another's work only through an atomic access. So a loop can wait only if
 //! what an atomic in it finds decides whether the thread leaves, and not even then if it is a
-//! [lock-free](super::lock_free) retry.
+//! [lock-free](super::lock_free) retry or [draws](super::draws) work from a queue.
+
+use std::ptr;
 
 use rustc_hash::FxHashSet;
 
+use super::draws::{Draw, draws};
 use super::lock_free::is_lock_free;
 use super::{contains, escapes, falls_through};
 use crate::{Block, Expr, Handle, Kernel, Label, Local, Memory, MemoryOrder, Op, Operand, Value};
@@ -17,12 +20,15 @@ pub fn may_wait(kernel: &Kernel, body: &Block) -> bool {
 }
 
 fn exit_depends_on_others(kernel: &Kernel, body: &Block) -> bool {
-    if !contains(body, |op| op.order().is_some()) {
+    if !contains(body, |op| {
+        op.order().is_some() || matches!(op, Op::Fence(_))
+    }) {
         return false;
     }
     let mut influence = Influence {
         kernel,
         acquires: contains(body, acquires),
+        draws: draws(body),
         swayed: FxHashSet::default(),
         pending: FxHashSet::default(),
         returns: false,
@@ -59,7 +65,9 @@ enum Thing {
 /// Follows what other threads can sway, through both data and control.
 struct Influence<'k> {
     kernel: &'k Kernel,
+    /// Whether the loop has a statement that [`acquires`].
     acquires: bool,
+    draws: Vec<Draw<'k>>,
     swayed: FxHashSet<Thing>,
     /// The scopes that a swayed jump may have left before this point.
     pending: FxHashSet<Handle<Label>>,
@@ -71,11 +79,19 @@ impl Influence<'_> {
     fn block(&mut self, block: &Block, in_swayed_branch: bool) {
         for stmt in block {
             let mut is_swayed = in_swayed_branch || !self.pending.is_empty();
-            stmt.op.for_each_operand(|operand| {
+            let mut consider = |operand| {
                 if let Operand::Value(value) = operand {
                     is_swayed |= self.swayed.contains(&Thing::Value(value));
                 }
-            });
+            };
+            match self
+                .draws
+                .iter()
+                .find(|draw| ptr::eq(draw.branch, &stmt.op))
+            {
+                Some(draw) => consider(draw.bound),
+                None => stmt.op.for_each_operand(consider),
+            }
             self.statement(&stmt.op, is_swayed);
         }
     }
