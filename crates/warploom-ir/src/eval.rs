@@ -88,7 +88,7 @@ macro_rules! host_library {
                     Library::Tanh => Self::tanh,
                     // Rust's own formulas for these three lose many bits near their poles.
                     Library::Asinh => Libm::asinh,
-                    Library::Acosh => Libm::acosh,
+                    Library::Acosh => |x| if x < 1.0 { Self::NAN } else { Libm::acosh(x) },
                     Library::Atanh => Libm::atanh,
                     Library::Erf => Libm::erf,
                     Library::Erfc => Libm::erfc,

@@ -92,7 +92,7 @@ pub enum Expr {
         value: Operand,
         order: Atomicity,
     },
-    /// Stores `new` if a 32- or 64-bit integer element equals `expected`, and gives the old
+    /// Stores `new` if a 32- or 64-bit element has the bits of `expected`, and gives the old
     /// element. It never fails spuriously. A failure has the load half of `order`.
     CompareExchange {
         address: Address,

@@ -263,7 +263,7 @@ impl Validator<'_> {
                 order,
             } => {
                 same(expected, new)?;
-                self.store(address, new, Some(order))?.is_int()
+                self.store(address, new, Some(order)).map(|_| true)?
             }
             Expr::Shuffle { value, lane } => {
                 self.operand(value)?;

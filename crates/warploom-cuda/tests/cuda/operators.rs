@@ -144,12 +144,6 @@ fn agrees(expr: &Expr, expected: Constant, found: u64) -> bool {
         }
         _ => f64::from_bits(bits),
     };
-    if let Expr::Unary(UnaryOp::Library(Library::Acosh), Operand::Constant(a)) = expr
-        && as_float(a.bits()) < 1.0
-    {
-        // The host's library gives a number for some of these, which are outside the domain.
-        return as_float(found).is_nan();
-    }
     if found == expected.bits() || expected.ty().is_int() || expected.ty() == Type::Bool {
         return found == expected.bits();
     }

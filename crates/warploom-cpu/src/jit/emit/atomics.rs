@@ -1,7 +1,7 @@
 //! Atomic accesses and fences.
 
 use warploom_ir::{
-    Address, AtomicOp, Atomicity, CompareOp, Expr, Memory, MemoryOrder, MemoryScope, Operand,
+    Address, AtomicOp, Atomicity, CompareOp, Expr, Memory, MemoryOrder, MemoryScope, Operand, Type,
 };
 
 use super::Emitter;
@@ -49,6 +49,7 @@ impl Emitter<'_> {
             }
             Expr::CompareExchange { expected, new, .. } => {
                 let (expected, new) = (self.scalar(expected), self.scalar(new));
+                let (expected, new) = (self.as_integer(expected), self.as_integer(new));
                 let failure = match order {
                     MemoryOrder::Release => MemoryOrder::Relaxed,
                     MemoryOrder::AcqRel => MemoryOrder::Acquire,
@@ -56,14 +57,21 @@ impl Emitter<'_> {
                 };
                 let orders = format!("{} {}", ordering(order), ordering(failure));
                 let exchange = format!("cmpxchg {at}, {expected}, {new} {orders}");
-                format!(
-                    "extractvalue {{ {ty}, i1 }} {}, 0",
-                    self.text.named(exchange)
-                )
+                let (word, outcome) = (new.ty, self.text.named(exchange));
+                let old = format!("extractvalue {{ {word}, i1 }} {outcome}, 0");
+                format!("bitcast {} to {ty}", self.text.reg(word, old))
             }
             _ => unreachable!("{expr:?} is not atomic"),
         };
         self.text.reg(ty, instruction)
+    }
+
+    fn as_integer(&mut self, value: Reg) -> Reg {
+        match value.ty.scalar {
+            Type::F32 => self.text.convert("bitcast", &value, Ty::scalar(Type::U32)),
+            Type::F64 => self.text.convert("bitcast", &value, Ty::scalar(Type::U64)),
+            _ => value,
+        }
     }
 
     /// One OS thread runs a whole block, so an atomic in shared memory needs no lock.
@@ -77,7 +85,8 @@ impl Emitter<'_> {
             }
             Expr::CompareExchange { expected, new, .. } => {
                 let (expected, new) = (self.scalar(expected), self.scalar(new));
-                let matches = self.compare(CompareOp::Eq, &old, &expected);
+                let (found, expected) = (self.as_integer(old.clone()), self.as_integer(expected));
+                let matches = self.compare(CompareOp::Eq, &found, &expected);
                 self.text.select(&matches, &new, &old)
             }
             _ => return old,
