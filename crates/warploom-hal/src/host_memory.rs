@@ -27,6 +27,13 @@ impl HostMemory {
         }
     }
 
+    /// Keeps no more than the first `bytes`.
+    #[must_use]
+    pub fn truncated(mut self, bytes: usize) -> Self {
+        self.len = self.len.min(bytes);
+        self
+    }
+
     /// The size in bytes.
     pub fn len(&self) -> usize {
         self.len

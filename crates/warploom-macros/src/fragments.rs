@@ -7,10 +7,10 @@
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, ItemFn, Macro, Stmt, Token};
+use syn::{Expr, Item, Macro, Stmt, Token};
 
-pub fn unwrap(function: &mut ItemFn) {
-    Unwrap.visit_item_fn_mut(function);
+pub fn unwrap(item: &mut Item) {
+    Unwrap.visit_item_mut(item);
 }
 
 struct Unwrap;

@@ -5,12 +5,14 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use warploom_ir::{Access, Type};
+use warploom_ir::Access;
 
+use crate::data::Contents;
 use crate::flow::Datum;
-use crate::front::plain::{Layout, Plain};
-use crate::front::twin::{Callee, Twin};
-use crate::{AtomicElement, Data, Element, Number, Operator, Thread};
+use crate::front::layout::Layout;
+use crate::front::twin::{Called, Callee, Twin};
+use crate::lang::{Cell, Writer};
+use crate::{AtomicElement, Data, Element, MemoryScope, Operator, SharedElement, Thread};
 
 /// What calling a kernel on the host gives. `I` is the type of the kernel's first parameter.
 #[derive(Clone)]
@@ -20,31 +22,50 @@ pub struct KernelCall<I> {
     first: PhantomData<fn(I)>,
 }
 
+impl<I> KernelCall<I> {
+    /// Makes the [`Reduce`](crate::Reduce) parameter that was given `data` combine its result with
+    /// the old contents, in place of overwriting them.
+    ///
+    /// ```
+    /// # use warploom::prelude::*;
+    /// #[kernel]
+    /// fn count(_: usize, total: Reduce<u32, Sum>) {
+    ///     total.push(1);
+    /// }
+    ///
+    /// let ctx = Context::new()?;
+    /// let total = ctx.scalar(100);
+    /// ctx.parallel_for(5, count(&total).accumulate(&total))?;
+    /// assert_eq!(total.get()?, 105);
+    /// # Ok::<(), warploom::Error>(())
+    /// ```
+    pub fn accumulate<T: ?Sized>(mut self, data: &Data<T>) -> Self {
+        let start = self
+            .bound
+            .arguments
+            .iter_mut()
+            .find_map(|argument| match &mut argument.kind {
+                ArgumentKind::Data(DataArgument {
+                    datum,
+                    role: Role::Reduce(_, start),
+                    ..
+                }) => Arc::ptr_eq(datum, &data.datum).then_some(start),
+                _ => None,
+            });
+        match start {
+            Some(start) => *start = Start::OldContents,
+            None => {
+                self.bound.mistake =
+                    Some("`accumulate` was given data that is not one of its `Reduce` arguments")
+            }
+        }
+        self
+    }
+}
+
 impl<I> fmt::Debug for KernelCall<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "KernelCall({})", self.bound.name())
-    }
-}
-
-/// The index of an element kernel, and the extent of its launch: `usize`, `[usize; 2]` or
-/// `[usize; 3]`.
-pub trait KernelIndex: First {
-    #[doc(hidden)]
-    fn axes(&self) -> &[usize];
-}
-
-impl KernelIndex for usize {
-    fn axes(&self) -> &[usize] {
-        std::slice::from_ref(self)
-    }
-}
-
-impl<const N: usize> KernelIndex for [usize; N]
-where
-    Self: First,
-{
-    fn axes(&self) -> &[usize] {
-        self
     }
 }
 
@@ -68,20 +89,22 @@ pub(crate) struct Bound {
     pub callee: fn() -> Callee,
     /// One for each parameter but the first.
     pub arguments: Vec<Argument>,
-    /// The scalars of all the arguments that are values, in order.
+    /// The scalars that the arguments pass by value, in order: values, lengths and shapes.
     pub values: Vec<u64>,
+    /// Why the call must be refused when it is submitted.
+    pub mistake: Option<&'static str>,
 }
 
 impl Bound {
     pub fn name(&self) -> &'static str {
-        (self.callee)().name()
+        (self.callee)().syntax().map_or("", |syntax| syntax.name)
     }
 
     /// The arguments that are data, in order.
     pub fn data(&self) -> impl Iterator<Item = (&'static str, &DataArgument)> + Clone {
         self.arguments.iter().filter_map(|a| match &a.kind {
             ArgumentKind::Data(data) => Some((a.name, data)),
-            ArgumentKind::Value(_) => None,
+            ArgumentKind::Value | ArgumentKind::Shared { .. } => None,
         })
     }
 }
@@ -89,21 +112,37 @@ impl Bound {
 #[derive(Clone)]
 pub(crate) struct Argument {
     pub name: &'static str,
+    /// Of the value, or of each element.
+    pub layout: fn() -> Layout,
     pub kind: ArgumentKind,
 }
 
 #[derive(Clone)]
 pub(crate) enum ArgumentKind {
-    Value(fn() -> Layout),
+    Value,
+    /// Its length is a value.
+    Shared {
+        atomic: Option<MemoryScope>,
+    },
     Data(DataArgument),
 }
 
 #[derive(Clone)]
 pub(crate) struct DataArgument {
     pub datum: Arc<Datum>,
-    pub element: Type,
-    pub is_slice: bool,
+    pub extent: Extent,
     pub role: Role,
+}
+
+/// How a kernel learns the shape of a datum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// It is one element.
+    One,
+    /// From the size of its buffer.
+    Slice,
+    /// From a value for each of this many axes.
+    Axes(usize),
 }
 
 /// How a kernel sees a datum.
@@ -111,118 +150,174 @@ pub(crate) struct DataArgument {
 pub(crate) enum Role {
     Plain(Access),
     Atomic,
-    Reduce(Reduction),
+    Reduce(Reduction, Start),
+}
+
+/// What a reduction's result is combined with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    Identity,
+    OldContents,
 }
 
 impl Role {
+    /// What the kernel itself does to its buffer, which for a reduction may be scratch memory.
     pub fn access(self) -> Access {
         match self {
             Self::Plain(access) => access,
             Self::Atomic => Access::ReadWrite,
-            Self::Reduce(_) => Access::Overwrite,
+            Self::Reduce(..) => Access::Overwrite,
         }
     }
 }
 
-/// The generic code behind one `Reduce<T, Op>` parameter.
+/// The generic code behind a `Reduce` parameter. `lang::reduce` describes each function.
 #[derive(Clone, Copy)]
 pub(crate) struct Reduction {
-    pub op: warploom_ir::BinaryOp,
-    pub identity: warploom_ir::Constant,
-    /// Combines a block's accumulators into its partial result.
+    pub identity: fn() -> Callee,
+    pub clear: fn() -> Callee,
     pub reduce_block: fn() -> Callee,
-    /// Binds the kernel that combines partial results into a total.
-    pub fold: fn(Arc<Datum>, Arc<Datum>) -> Bound,
+    pub fold: BindStep,
+    pub fold_slices: BindStep,
+    pub merge: BindStep,
 }
 
-/// What a `Data` holds: one element, or a slice of them.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot take a reference to `{Self}`",
-    label = "use a number or `bool`, or a slice of them"
-)]
-pub trait Contents {
-    /// The type of each element.
-    type Element: Element;
-    /// Whether this is a slice.
-    const IS_SLICE: bool;
-}
-
-impl<T: Element> Contents for T {
-    type Element = T;
-    const IS_SLICE: bool = false;
-}
-
-impl<T: Element> Contents for [T] {
-    type Element = T;
-    const IS_SLICE: bool = true;
-}
+/// Binds a kernel that reads one datum and writes another.
+type BindStep = fn(Arc<Datum>, Arc<Datum>) -> Bound;
 
 /// Collects a call's arguments, with one method for each kind of parameter.
 pub struct Binder<I>(KernelCall<I>);
 
-/// Starts a call of the kernel `K`, whose first parameter is an `I`.
-pub fn bind<K: Twin + 'static, I: First>() -> Binder<I> {
+/// Starts a call of the kernel whose sibling `F` would call, and whose first parameter is an `I`.
+pub fn bind<I: First, K: Twin, F: FnOnce() -> Called<(), K> + 'static>(_: F) -> Binder<I> {
     let bound = Bound {
-        identity: TypeId::of::<K>(),
+        identity: TypeId::of::<F>(),
         callee: K::callee,
         arguments: Vec::with_capacity(8),
         values: Vec::with_capacity(8),
+        mistake: None,
     };
     let first = PhantomData;
     Binder(KernelCall { bound, first })
 }
 
+/// What a `Shared` parameter holds.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `Shared<{Self}>`",
+    label = "take `Shared<[T]>`, or call `t.block().shared::<T, N>()` for a fixed length"
+)]
+pub trait SharedSlice {
+    /// The type of each element.
+    type Element: SharedElement;
+}
+
+impl<T: SharedElement> SharedSlice for [T] {
+    type Element = T;
+}
+
 #[allow(missing_docs, reason = "only `#[kernel]` calls these")]
 impl<I> Binder<I> {
-    pub fn value<T: Plain>(mut self, name: &'static str, value: T) -> Self {
-        value.write_bits(&mut self.0.bound.values);
-        let kind = ArgumentKind::Value(T::layout);
-        self.0.bound.arguments.push(Argument { name, kind });
-        self
+    pub fn value<T: Element>(mut self, name: &'static str, value: T) -> Self {
+        let mut values = Writer(std::mem::take(&mut self.0.bound.values));
+        value.__write(&mut values);
+        self.0.bound.values = values.0;
+        self.argument(name, T::__layout, ArgumentKind::Value)
+    }
+
+    pub fn shared<S: SharedSlice + ?Sized>(mut self, name: &'static str, len: usize) -> Self {
+        self.0.bound.values.push(len as u64);
+        let atomic = S::Element::SCOPE;
+        self.argument(
+            name,
+            S::Element::cell_layout,
+            ArgumentKind::Shared { atomic },
+        )
     }
 
     pub fn read<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>) -> Self {
-        self.data(name, data, Role::Plain(Access::Read))
+        self.data(name, data, C::EXTENT, Role::Plain(Access::Read))
     }
 
     pub fn modify<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>) -> Self {
-        self.data(name, data, Role::Plain(Access::ReadWrite))
+        self.data(name, data, C::EXTENT, Role::Plain(Access::ReadWrite))
     }
 
-    pub fn overwrite<T: Element>(self, name: &'static str, data: &Data<[T]>) -> Self {
-        self.data(name, data, Role::Plain(Access::Overwrite))
+    pub fn overwrite<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>) -> Self {
+        self.data(name, data, C::EXTENT, Role::Plain(Access::Overwrite))
     }
 
     pub fn atomic<C>(self, name: &'static str, data: &Data<C>) -> Self
     where
         C: Contents<Element: AtomicElement> + ?Sized,
     {
-        self.data(name, data, Role::Atomic)
+        self.data(name, data, C::EXTENT, Role::Atomic)
     }
 
-    pub fn reduce<T: Number, Op: Operator>(self, name: &'static str, data: &Data<T>) -> Self {
-        self.data(name, data, Role::Reduce(Reduction::of::<T, Op>()))
+    pub fn reduce<C, Op>(self, name: &'static str, data: &Data<C>) -> Self
+    where
+        C: Contents + ?Sized,
+        Op: Operator<C::Element>,
+    {
+        const {
+            assert!(
+                !matches!(C::EXTENT, Extent::Axes(_)),
+                "`Reduce` takes an element or a slice"
+            )
+        };
+        // The kernel's buffer holds many partial slices, so its size is not their length.
+        let extent = if C::EXTENT == Extent::One {
+            Extent::One
+        } else {
+            Extent::Axes(1)
+        };
+        self.data(
+            name,
+            data,
+            extent,
+            Role::Reduce(Reduction::of::<C::Element, Op>(), Start::Identity),
+        )
     }
 
     pub fn finish(self) -> KernelCall<I> {
         self.0
     }
 
-    fn data<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>, role: Role) -> Self {
-        self.datum::<C>(name, Arc::clone(&data.datum), role)
+    fn data<C: Contents + ?Sized>(
+        mut self,
+        name: &'static str,
+        data: &Data<C>,
+        extent: Extent,
+        role: Role,
+    ) -> Self {
+        if let Extent::Axes(axes) = extent {
+            self.0
+                .bound
+                .values
+                .extend(data.shape[..axes].iter().map(|&len| len as u64));
+        }
+        self.datum::<C::Element>(name, Arc::clone(&data.datum), extent, role)
     }
 
-    pub(crate) fn datum<C>(mut self, name: &'static str, datum: Arc<Datum>, role: Role) -> Self
-    where
-        C: Contents + ?Sized,
-    {
-        let kind = ArgumentKind::Data(DataArgument {
-            datum,
-            element: <C::Element as crate::lang::Scalar>::TYPE,
-            is_slice: C::IS_SLICE,
-            role,
-        });
-        self.0.bound.arguments.push(Argument { name, kind });
+    pub(crate) fn datum<T: Element>(
+        self,
+        name: &'static str,
+        datum: Arc<Datum>,
+        extent: Extent,
+        role: Role,
+    ) -> Self {
+        self.argument(
+            name,
+            T::__layout,
+            ArgumentKind::Data(DataArgument {
+                datum,
+                extent,
+                role,
+            }),
+        )
+    }
+
+    fn argument(mut self, name: &'static str, layout: fn() -> Layout, kind: ArgumentKind) -> Self {
+        self.0.bound.arguments.push(Argument { name, layout, kind });
         self
     }
 }

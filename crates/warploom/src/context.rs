@@ -8,7 +8,8 @@ use warploom_hal::Device;
 use crate::flow::FlowHandle;
 use crate::settings::{self, Settings};
 use crate::{
-    Data, Element, Engine, Hierarchy, KernelCall, KernelIndex, Place, Result, Thread, plan,
+    BuiltKernel, Data, Element, Engine, Hierarchy, IndexSpace, KernelCall, Place, Result, Thread,
+    plan,
 };
 
 /// A flow of tasks on one [`Place`]. Clones share the flow, and any thread may use them.
@@ -49,8 +50,27 @@ impl Context {
         self.flow.device.info().engine
     }
 
-    /// Takes over a vector. It moves to the place when a task first needs it; on the CPU that
-    /// copies nothing.
+    /// The kernels that this context has built so far, in order. A submission builds its kernel
+    /// even if it has nothing to run, and a reduction adds kernels of its own.
+    ///
+    /// ```
+    /// # use warploom::prelude::*;
+    /// #[kernel]
+    /// fn double(i: usize, x: &mut [f32]) {
+    ///     x[i] *= 2.0;
+    /// }
+    ///
+    /// let ctx = Context::new()?;
+    /// ctx.parallel_for(0, double(&ctx.data(vec![])))?;
+    /// assert!(ctx.kernels()[0].source(warploom::Language::Cuda).contains("__global__"));
+    /// # Ok::<(), warploom::Error>(())
+    /// ```
+    pub fn kernels(&self) -> Vec<BuiltKernel> {
+        self.flow.kernels().into_iter().map(BuiltKernel).collect()
+    }
+
+    /// Takes over a vector. It moves to the place when a task first needs it; on the CPU, a vector
+    /// of numbers is never copied.
     pub fn data<T: Element>(&self, elements: Vec<T>) -> Data<[T]> {
         Data::new(&self.flow, elements)
     }
@@ -60,7 +80,7 @@ impl Context {
         Data::new(&self.flow, vec![value])
     }
 
-    /// Submits an element kernel, to run once for each index below `extent`. With two or three
+    /// Submits an element kernel, to run once for each index in `space`. With two or three
     /// axes, the last is the fastest.
     ///
     /// ```
@@ -76,8 +96,8 @@ impl Context {
     /// assert_eq!(out.to_vec()?, [0, 1, 2, 10, 11, 12]);
     /// # Ok::<(), warploom::Error>(())
     /// ```
-    pub fn parallel_for<I: KernelIndex>(&self, extent: I, call: KernelCall<I>) -> Result<()> {
-        let tasks = plan::elements(&self.flow, extent.axes(), call.bound)?;
+    pub fn parallel_for<I>(&self, space: impl IndexSpace<I>, call: KernelCall<I>) -> Result<()> {
+        let tasks = plan::elements(&self.flow, &space.indices(), call.bound)?;
         self.flow.submit(tasks);
         Ok(())
     }
@@ -138,12 +158,13 @@ impl ContextBuilder {
             Some(place) => (place.clone(), place.open(&settings)?),
             None => Place::open_best(&settings)?,
         };
-        Ok(context_on_device(place, device))
+        let flow = FlowHandle::new(place, device, settings::print()?);
+        Ok(Context { flow })
     }
 }
 
 /// A context on any device, which calls itself `place`.
 pub fn context_on_device(place: Place, device: Arc<dyn Device>) -> Context {
-    let flow = FlowHandle::new(place, device);
+    let flow = FlowHandle::new(place, device, None);
     Context { flow }
 }

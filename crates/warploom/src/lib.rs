@@ -38,36 +38,66 @@ mod lang;
 mod place;
 mod plan;
 mod settings;
+mod source;
+mod space;
 
-pub use call::{KernelCall, KernelIndex};
+pub use call::KernelCall;
 pub use context::{Context, ContextBuilder};
 pub use data::Data;
 pub use error::{Error, ErrorKind, Result};
-pub use hierarchy::{Blocks, Hierarchy, con, par};
+pub use half::{bf16, f16};
+pub use hierarchy::{Blocks, Hierarchy, Width, con, par};
 pub use lang::{
-    Atomic, AtomicElement, Block, Element, Max, Min, Number, Operator, Out, Product, Reduce,
-    Shared, SharedElement, Sum, Thread, Warp,
+    Array, Atomic, AtomicElement, Block, Dim3, Element, Float, Int, Max, MemoryScope, Min, Number,
+    Operator, Out, Product, Reduce, Shared, SharedElement, Sum, Thread, Warp, fence,
 };
 pub use place::Place;
+pub use source::{BuiltKernel, Language};
+pub use space::IndexSpace;
 pub use warploom_hal::Engine;
 
-/// Makes a function callable from kernels, as well as from the host.
+/// Derives [`Element`](trait@Element) for a struct or an enum, which must also be `Copy`.
 ///
-/// The function stays an ordinary one, and is inlined into each kernel that calls it. It may be
-/// generic, and may live in another crate.
+pub use warploom_macros::Element;
+
+/// Makes code callable from kernels, as well as from the host.
+///
+/// The code stays ordinary Rust, and is inlined into each kernel that calls it. It may be generic,
+/// and may live in another crate.
+///
+/// | On | Kernels can then use |
+/// |---|---|
+/// | a function | that function |
+/// | an `impl` block | its methods and associated functions |
+/// | a trait, and each `impl` of it | the trait's methods |
+/// | an `impl` of `Add`, `Neg`, `PartialEq`, `Index`, `From` or the like | that operator |
+/// | a type, above a `#[derive]` of `PartialEq` or `PartialOrd` | those comparisons |
 ///
 /// ```
 /// # use warploom::prelude::*;
+/// #[derive(Clone, Copy, Element)]
+/// struct Point(f32, f32);
+///
 /// #[device]
-/// fn lerp(a: f32, b: f32, t: f32) -> f32 {
-///     a + (b - a) * t
+/// impl std::ops::Sub for Point {
+///     type Output = Self;
+///
+///     fn sub(self, other: Self) -> Self {
+///         Self(self.0 - other.0, self.1 - other.1)
+///     }
 /// }
 ///
-/// assert_eq!(lerp(2.0, 4.0, 0.5), 3.0);
+/// #[device]
+/// fn distance(a: Point, b: Point) -> f32 {
+///     let Point(x, y) = a - b;
+///     x.hypot(y)
+/// }
+///
+/// assert_eq!(distance(Point(3.0, 4.0), Point(0.0, 0.0)), 5.0);
 /// ```
 ///
-/// The attribute also declares a hidden type with the function's name, so a module beside the
-/// function cannot have that name too.
+/// On a function it also declares a hidden type with that name, so a module beside the function
+/// cannot have the name too.
 ///
 pub use warploom_macros::device;
 
@@ -81,12 +111,12 @@ pub use warploom_macros::device;
 ///
 /// | Parameter | Argument | Access |
 /// |---|---|---|
-/// | a number, `bool`, or a tuple, small array or `Option` of them | a value | none |
-/// | `&[T]`, `&T` | `&Data<[T]>`, `&Data<T>` | read |
-/// | `&mut [T]`, `&mut T` | the same | read and write |
-/// | `&[`[`Atomic<T>`]`]`, `&Atomic<T>` | the same | read and write |
-/// | [`Out<[T]>`](Out) | `&Data<[T]>` | write |
-/// | [`Reduce<T, Op>`] | `&Data<T>` | write |
+/// | an [`Element`](trait@Element) | a value | none |
+/// | [`Shared<[T]>`](Shared) | its length | none |
+/// | `&T`, `&[T]`, `&`[`Array<T, N>`] | `&Data<T>`, `&Data<[T]>`, `&Data<Array<T, N>>` | read |
+/// | the same with `&mut`, or with [`Atomic<T>`] for `T` | the same | read and write |
+/// | [`Out<[T]>`](Out), `Out<Array<T, N>>` | the same | write |
+/// | [`Reduce<T, Op>`], `Reduce<[T], Op>` | the same | write |
 ///
 /// The body is ordinary Rust, and computes what a release build would. What kernels lack is a
 /// compile error.
@@ -98,8 +128,8 @@ pub mod prelude {
     pub use core::sync::atomic::Ordering;
 
     pub use crate::{
-        Atomic, Context, Data, Element, Max, Min, Number, Out, Place, Product, Reduce, Sum, Thread,
-        con, device, kernel, par,
+        Array, Atomic, Context, Data, Element, Float, Int, Max, MemoryScope, Min, Number, Operator,
+        Out, Place, Product, Reduce, Shared, Sum, Thread, con, device, fence, kernel, par,
     };
 }
 
@@ -108,8 +138,13 @@ pub mod prelude {
 pub mod __private {
     pub use crate::call::{Binder, bind};
     pub use crate::context::context_on_device;
-    pub use crate::front::twin::{Called, Callee, Leaf, Probe, Twin, any, require};
-    pub use crate::front::{methods, syntax};
+    pub use crate::front::layout::{Layout, Variants};
+    pub use crate::front::ops::Overload;
+    pub use crate::front::probe::{Pair, Probe, Receiver, any};
+    pub use crate::front::require::AnElementCannotImplementDeref;
+    pub use crate::front::twin::{Called, Callee, Leaf, Twin, called};
+    pub use crate::front::{methods, ops, require, standard, syntax};
+    pub use crate::lang::{Reader, Writer};
     pub use crate::settings::Settings;
 }
 

@@ -4,8 +4,9 @@ use std::env;
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use crate::{Error, ErrorKind, Place, Result};
+use crate::{Error, ErrorKind, Language, Place, Result};
 
 /// What the environment asks of each back end.
 #[derive(Clone, Debug)]
@@ -48,11 +49,20 @@ impl Settings {
 
 /// The place that `WARPLOOM_PLACE` names.
 pub(crate) fn place() -> Result<Option<Place>> {
-    let parse = |name: OsString| {
-        let place = name.to_string_lossy().parse::<Place>();
-        place.map_err(|error| Error::new(error.kind(), format!("WARPLOOM_PLACE: {error}")))
+    parsed("WARPLOOM_PLACE")
+}
+
+/// The language in which `WARPLOOM_PRINT` asks for each kernel to be shown.
+pub(crate) fn print() -> Result<Option<Language>> {
+    parsed("WARPLOOM_PRINT")
+}
+
+fn parsed<T: FromStr<Err = Error>>(name: &str) -> Result<Option<T>> {
+    let parse = |value: OsString| {
+        let value = value.to_string_lossy().parse::<T>();
+        value.map_err(|error| Error::new(error.kind(), format!("{name}: {error}")))
     };
-    variable("WARPLOOM_PLACE").map(parse).transpose()
+    variable(name).map(parse).transpose()
 }
 
 fn workers() -> Result<Option<NonZero<u16>>> {

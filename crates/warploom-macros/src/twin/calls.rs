@@ -1,71 +1,116 @@
-//! Calls. Each goes to a hidden sibling of its target, whose return type names the target's twin.
+//! Calls. Each goes to the hidden sibling of its target, whose return type names the target's twin.
 //!
 //! | Source | Copy |
 //! |---|---|
 //! | `square(x)` | `square::__kernel_call(x)` |
-//! | `x.sqrt()` | `x.__kernel_sqrt()` |
+//! | `x.sqrt()` | `Receiver::of(&x).__kernel_sqrt()` |
 //! | `f32::from_bits(x)` | `f32::__kernel_from_bits(x)` |
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprPath, Ident, Path, Result};
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Result, parse_quote_spanned};
 
-use super::expressions::ungroup;
-use super::{Translator, Usage, unsupported};
+use super::{Owner, Translator, rewrite, ungroup, unsupported};
+use crate::sibling;
+
+/// The functions of the standard library that `warploom` has a `#[device]` version of.
+const STANDARD_FUNCTIONS: [[&str; 2]; 5] = [
+    ["array", "from_fn"],
+    ["cmp", "max"],
+    ["cmp", "min"],
+    ["mem", "replace"],
+    ["mem", "swap"],
+];
 
 impl Translator {
     pub(super) fn call(&mut self, expr: &mut Expr) -> Result<TokenStream> {
         let span = expr.span();
-        let mut arguments = Vec::new();
-        if let Expr::MethodCall(call) = expr {
-            arguments.push(self.expr(&mut call.receiver, Usage::Place)?);
-            arguments.extend(self.values(&mut call.args)?);
-            call.method = sibling(&call.method);
-        }
-        if let Expr::Call(call) = expr {
-            arguments.extend(self.values(&mut call.args)?);
-            let Expr::Path(target) = ungroup(&mut call.func) else {
-                let advice = "call a `#[device]` function by its name";
-                return unsupported(&call.func, "a computed function", advice);
-            };
-            if let Some(variant) = variant(&target.path) {
-                let layout = self.layout(expr);
-                return Ok(quote!(Variant(#variant, &[#(#arguments),*], #layout)));
-            }
-            if target.path.is_ident(&self.function) {
-                return unsupported(target, "recursion", "write a loop");
-            }
-            redirect(target);
-        }
+        let (kind, operands) = match expr {
+            Expr::MethodCall(call) => (quote!(Method), self.method_call(call)?),
+            Expr::Call(call) => match self.function_call(call)? {
+                Some(arguments) => (quote!(Call), arguments),
+                None => {
+                    let closure = self.place(&mut call.func)?;
+                    let arguments = self.values(&mut call.args)?;
+                    return Ok(quote!(Apply(&#closure, &[#(#arguments),*])));
+                }
+            },
+            _ => unreachable!("the caller matched one of these"),
+        };
         let probe = self.probe(span);
-        *expr = Expr::Verbatim(quote_spanned!(span=> #probe.call(#expr)));
-        let callee = self.leaf(quote!(#probe.callee()));
-        Ok(quote!(Call(#callee, &[#(#arguments),*])))
+        rewrite(expr, |expr| quote_spanned!(span=> #probe.call(#expr)));
+        let callee = self.leaf(quote_spanned!(span=> #probe.callee()));
+        Ok(quote!(#kind(#callee, #operands)))
+    }
+
+    fn method_call(&mut self, call: &mut ExprMethodCall) -> Result<TokenStream> {
+        let on_self = matches!(&*call.receiver, Expr::Path(path) if path.path.is_ident("self"));
+        if self.owner == Owner::Type && on_self && call.method == self.function {
+            return recursion(&call.method);
+        }
+        let (receiver, span) = (self.place(&mut call.receiver)?, call.method.span());
+        let arguments = self.values(&mut call.args)?;
+        rewrite(
+            &mut call.receiver,
+            |receiver| quote_spanned!(span=> ::warploom::__private::Receiver::of(&(#receiver))),
+        );
+        call.method = sibling::name(&call.method);
+        Ok(quote!(&#receiver, &[#(#arguments),*]))
+    }
+
+    /// Returns the arguments' node, or nothing if what is called is a closure.
+    fn function_call(&mut self, call: &mut ExprCall) -> Result<Option<TokenStream>> {
+        let target = match ungroup(&mut call.func) {
+            Expr::Path(target) if self.names.variable(&target.path).is_none() => target,
+            _ => return Ok(None),
+        };
+        let names: Vec<_> = target
+            .path
+            .segments
+            .iter()
+            .map(|s| s.ident.to_string())
+            .collect();
+        let is_recursive = match (self.owner, &names[..]) {
+            (Owner::Module, [name]) => self.function == name,
+            (Owner::Type, [owner, name]) => owner == "Self" && self.function == name,
+            _ => false,
+        };
+        if is_recursive && target.qself.is_none() {
+            return recursion(target);
+        }
+        redirect(target, &names);
+        let arguments = self.values(&mut call.args)?;
+        Ok(Some(quote!(&[#(#arguments),*])))
     }
 }
 
-/// The node for the variant of `Option` or `Result` that a path names.
-pub(super) fn variant(path: &Path) -> Option<TokenStream> {
-    let name = &path.segments.last()?.ident;
-    let known = ["None", "Some", "Ok", "Err"].iter().any(|v| name == v);
-    known.then(|| quote!(Variant::#name))
+fn recursion<T>(call: impl quote::ToTokens) -> Result<T> {
+    unsupported(
+        call,
+        "recursion",
+        "write a loop, with an array for a stack if it needs one",
+    )
 }
 
-fn sibling(name: &Ident) -> Ident {
-    format_ident!("__kernel_{}", name, span = name.span())
-}
-
-fn redirect(target: &mut ExprPath) {
-    const PRIMITIVES: &str = "bool f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
-    let names_type = |name: String| {
+/// Makes a path, whose segments are `names`, lead to its target's sibling.
+fn redirect(target: &mut ExprPath, names: &[String]) {
+    const PRIMITIVES: &str = "bool f16 bf16 f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
+    let (span, owner) = (target.span(), names.iter().nth_back(1));
+    let names_type = |name: &String| {
         name.starts_with(char::is_uppercase) || PRIMITIVES.split(' ').any(|ty| ty == name)
     };
-    let segments = &mut target.path.segments;
-    let owner = segments.iter().nth_back(1).map(|s| s.ident.to_string());
     let is_associated = target.qself.is_some() || owner.is_some_and(names_type);
+    let tail = &names[names.len().saturating_sub(2)..];
+    let is_standard = STANDARD_FUNCTIONS.iter().any(|function| tail == function);
+
+    let segments = &mut target.path.segments;
     match segments.last_mut() {
-        Some(last) if is_associated => last.ident = sibling(&last.ident),
-        _ => segments.push(Ident::new("__kernel_call", segments.span()).into()),
+        Some(last) if is_standard || tail == ["From", "from"] => {
+            *target =
+                parse_quote_spanned!(span=> ::warploom::__private::standard::#last::__kernel_call);
+        }
+        Some(last) if is_associated => last.ident = sibling::name(&last.ident),
+        _ => segments.push(Ident::new("__kernel_call", span).into()),
     }
 }

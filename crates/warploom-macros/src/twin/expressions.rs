@@ -1,18 +1,20 @@
-//! Operators, places and aggregates, and the dispatch on every other kind of expression.
+//! The dispatch on each kind of expression, and the simplest kinds.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::spanned::Spanned;
-use syn::{
-    BinOp, Expr, ExprBinary, ExprIndex, ExprRange, Lit, LitFloat, LitInt, Member, RangeLimits,
-    Result, Stmt, Type, UnOp,
-};
+use syn::{Expr, Result, UnOp};
 
-use super::{Node, Translator, Usage, node, optional, require, source_text, unsupported};
+use super::constants::widen_literal;
+use super::{Node, Translator, Usage, member_name, names, node, optional, require, unsupported};
 
 impl Translator {
     pub(super) fn value(&mut self, expr: &mut Expr) -> Result<Node> {
         self.expr(expr, Usage::Value)
+    }
+
+    pub(super) fn place(&mut self, expr: &mut Expr) -> Result<Node> {
+        self.expr(expr, Usage::Place)
     }
 
     pub(super) fn values<'e>(
@@ -28,12 +30,18 @@ impl Translator {
         Ok(optional(value.map(|value| quote!(&#value))))
     }
 
-    pub(super) fn expr(&mut self, expr: &mut Expr, usage: Usage) -> Result<Node> {
+    fn expr(&mut self, expr: &mut Expr, usage: Usage) -> Result<Node> {
         let span = expr.span();
         if let Expr::Path(path) = expr
-            && let Some(variable) = path.path.get_ident().and_then(|n| self.names.variable(n))
+            && let Some(variable) = self.names.use_variable(&path.path)
         {
+            if path.path.is_ident("self") {
+                path.path = names::self_in_copy().into();
+            }
             return Ok(node(span, quote!(Variable(#variable))));
+        }
+        if let Some(kind) = self.construction(expr)? {
+            return Ok(node(span, kind));
         }
         if self.is_constant(expr) {
             let leaf = self.constant(expr);
@@ -45,35 +53,19 @@ impl Translator {
                 let invocation = invocation.mac.clone();
                 return self.invocation(&invocation, expr);
             }
-            Expr::Tuple(syn::ExprTuple { elems, .. })
-            | Expr::Array(syn::ExprArray { elems, .. }) => {
-                let usage = if usage == Usage::Place {
-                    usage
-                } else {
-                    Usage::Value
-                };
-                let parts = elems.iter_mut().map(|part| self.expr(part, usage));
-                let parts = parts.collect::<Result<Vec<_>>>()?;
-                quote!(Tuple(&[#(#parts),*]))
+            Expr::Tuple(_) | Expr::Array(_) | Expr::Repeat(_) | Expr::Range(_) => {
+                self.sequence(expr)?
             }
-            Expr::Repeat(repeat) => {
-                let (element, layout) = (self.value(&mut repeat.expr)?, self.layout(expr));
-                quote!(Repeat(&#element, #layout))
-            }
-            Expr::Unary(unary) => {
-                let inner = self.expr(&mut unary.expr, Usage::Place)?;
-                match unary.op {
-                    UnOp::Neg(_) => quote!(Unary(UnaryOp::Neg, &#inner)),
-                    UnOp::Not(_) => quote!(Unary(UnaryOp::Not, &#inner)),
-                    _ => {
-                        if usage == Usage::Value {
-                            require(expr, "copy");
-                        }
-                        quote!(Deref(&#inner))
-                    }
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
+                let pointer = self.place(&mut unary.expr)?;
+                if usage == Usage::Value {
+                    require(expr, "copy");
                 }
+                quote!(Deref(&#pointer))
             }
+            Expr::Unary(unary) => self.unary(unary)?,
             Expr::Binary(binary) => self.binary(binary)?,
+            Expr::Index(index) => self.index(index)?,
             Expr::Cast(cast) => {
                 widen_literal(&mut cast.expr, &cast.ty);
                 let (operand, layout) = (self.value(&mut cast.expr)?, self.layout(expr));
@@ -81,25 +73,27 @@ impl Translator {
             }
             Expr::Assign(assign) => {
                 let value = self.value(&mut assign.right)?;
-                require(&mut assign.right, "plain");
-                let place = self.expr(&mut assign.left, Usage::Place)?;
-                quote!(Assign(&#place, &#value))
+                require(&mut assign.right, "assignable");
+                let target = self.assignee(&mut assign.left)?;
+                quote!(Assign(&#target, &#value))
             }
             Expr::Reference(reference) => {
-                let place = self.expr(&mut reference.expr, Usage::Place)?;
-                quote!(Borrow(&#place))
+                let place = self.place(&mut reference.expr)?;
+                match reference.mutability {
+                    Some(_) => quote!(Borrow(&#place, Access::Mutable)),
+                    None => quote!(Borrow(&#place, Access::Shared)),
+                }
             }
             Expr::Field(field) => {
-                let Member::Unnamed(index) = &field.member else {
-                    return unsupported(field, "structs", "use a tuple");
-                };
-                let index = index.index as usize;
-                let base = self.expr(&mut field.base, Usage::Place)?;
-                quote!(Field(&#base, #index))
+                let (base, name) = (self.place(&mut field.base)?, member_name(&field.member));
+                quote!(Field(&#base, #name))
             }
-            Expr::Index(index) => self.index(index)?,
             Expr::Call(_) | Expr::MethodCall(_) => self.call(expr)?,
-            Expr::Block(_) | Expr::If(_) | Expr::Match(_) => return self.branching(expr, usage),
+            Expr::Closure(closure) => self.closure(closure)?,
+            Expr::Try(attempt) => self.question_mark(attempt)?,
+            Expr::Unsafe(block) => return self.block(&mut block.block),
+            Expr::Block(block) if block.label.is_none() => return self.block(&mut block.block),
+            Expr::Block(_) | Expr::If(_) | Expr::Match(_) | Expr::Let(_) => self.branching(expr)?,
             Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_) => self.looping(expr)?,
             Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => self.jump(expr)?,
             _ => return refuse(expr),
@@ -107,158 +101,32 @@ impl Translator {
         Ok(node(span, kind))
     }
 
-    /// Whether an expression can be evaluated outside the function.
-    fn is_constant(&self, expr: &Expr) -> bool {
-        match expr {
-            Expr::Lit(_) | Expr::Const(_) => true,
-            Expr::Path(path) => path
-                .path
-                .get_ident()
-                .is_none_or(|n| self.names.variable(n).is_none()),
-            // `-128i8` is one constant: its digits alone are out of range.
-            Expr::Unary(unary) => matches!((unary.op, &*unary.expr), (UnOp::Neg(_), Expr::Lit(_))),
-            Expr::Cast(cast) => !matches!(*cast.ty, Type::Infer(_)) && self.is_constant(&cast.expr),
-            Expr::Paren(inner) => self.is_constant(&inner.expr),
-            Expr::Macro(invocation) => invocation.mac.path.is_ident("cfg"),
-            _ => false,
-        }
-    }
-
-    fn binary(&mut self, binary: &mut ExprBinary) -> Result<TokenStream> {
-        let (role, op) = match binary.op {
-            BinOp::And(_) => (Role::Logic, quote!(And)),
-            BinOp::Or(_) => (Role::Logic, quote!(Or)),
-            BinOp::Eq(_) => (Role::Comparison, quote!(Eq)),
-            BinOp::Ne(_) => (Role::Comparison, quote!(Ne)),
-            BinOp::Lt(_) => (Role::Comparison, quote!(Lt)),
-            BinOp::Le(_) => (Role::Comparison, quote!(Le)),
-            BinOp::Gt(_) => (Role::Comparison, quote!(Gt)),
-            BinOp::Ge(_) => (Role::Comparison, quote!(Ge)),
-            op => {
-                let assigns = source_text(op).ends_with('=');
-                let role = if assigns {
-                    Role::Update
-                } else {
-                    Role::Arithmetic
-                };
-                (role, arithmetic(op)?)
+    /// What stands on the left of `=`.
+    fn assignee(&mut self, expr: &mut Expr) -> Result<Node> {
+        Ok(match expr {
+            Expr::Paren(inner) => self.assignee(&mut inner.expr)?,
+            Expr::Infer(_) => quote!(Assignee::Nothing),
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. }) => {
+                let parts = elems.iter_mut().map(|part| self.assignee(part));
+                let parts = parts.collect::<Result<Vec<_>>>()?;
+                quote!(Assignee::Parts(&[#(#parts),*]))
             }
-        };
-        let usage = match role {
-            Role::Update => Usage::Place,
-            _ => Usage::Value,
-        };
-        let left = self.expr(&mut binary.left, usage)?;
-        let right = self.value(&mut binary.right)?;
-        Ok(match role {
-            Role::Logic => quote!(#op(&#left, &#right)),
-            Role::Arithmetic => quote!(Binary(BinaryOp::#op, &#left, &#right)),
-            Role::Update => {
-                let (operand, span) = (&binary.right, binary.right.span());
-                let probe = self.probe(span);
-                let caught = quote_spanned!(span=> ::warploom::__private::methods::__Operand(#operand).catch(#probe));
-                *binary.right = Expr::Verbatim(caught);
-                let is_built_in = self.leaf(quote!(#probe.flag()));
-                quote!(Update(&#left, BinaryOp::#op, &#right, #is_built_in))
+            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => {
+                return unsupported(expr, "this pattern in an assignment", "write a `let`");
             }
-            Role::Comparison => {
-                require(&mut binary.left, "scalar");
-                quote!(Compare(Comparison::#op, &#left, &#right))
+            _ => {
+                let place = self.place(expr)?;
+                quote!(Assignee::Place(#place))
             }
         })
-    }
-
-    fn index(&mut self, index: &mut ExprIndex) -> Result<TokenStream> {
-        let text = source_text(&index.expr);
-        let base = self.expr(&mut index.expr, Usage::Place)?;
-        Ok(match ungroup(&mut index.index) {
-            Expr::Range(range) => {
-                let range = self.range(range)?;
-                quote!(SubSlice(&#base, #range, #text))
-            }
-            position => {
-                let position = self.value(position)?;
-                quote!(Index(&#base, &#position, #text))
-            }
-        })
-    }
-
-    pub(super) fn range(&mut self, range: &mut ExprRange) -> Result<Node> {
-        let start = self.optional_value(range.start.as_deref_mut())?;
-        let end = self.optional_value(range.end.as_deref_mut())?;
-        let inclusive = matches!(range.limits, RangeLimits::Closed(_));
-        Ok(quote!(Range { start: #start, end: #end, inclusive: #inclusive }))
-    }
-}
-
-enum Role {
-    Logic,
-    Comparison,
-    Arithmetic,
-    Update,
-}
-
-fn arithmetic(op: BinOp) -> Result<TokenStream> {
-    Ok(match op {
-        BinOp::Add(_) | BinOp::AddAssign(_) => quote!(Add),
-        BinOp::Sub(_) | BinOp::SubAssign(_) => quote!(Sub),
-        BinOp::Mul(_) | BinOp::MulAssign(_) => quote!(Mul),
-        BinOp::Div(_) | BinOp::DivAssign(_) => quote!(Div),
-        BinOp::Rem(_) | BinOp::RemAssign(_) => quote!(Rem),
-        BinOp::BitAnd(_) | BinOp::BitAndAssign(_) => quote!(And),
-        BinOp::BitOr(_) | BinOp::BitOrAssign(_) => quote!(Or),
-        BinOp::BitXor(_) | BinOp::BitXorAssign(_) => quote!(Xor),
-        BinOp::Shl(_) | BinOp::ShlAssign(_) => quote!(Shl),
-        BinOp::Shr(_) | BinOp::ShrAssign(_) => quote!(Shr),
-        _ => return unsupported(op, "this operator", "use another"),
-    })
-}
-
-/// Looks through parentheses.
-pub(super) fn ungroup(expr: &mut Expr) -> &mut Expr {
-    match expr {
-        Expr::Paren(inner) => ungroup(&mut inner.expr),
-        _ => expr,
-    }
-}
-
-/// rustc gives a bare literal under `as` the cast's type, which it would not do for the literal's
-/// hoisted variable. A suffix wide enough for any such literal has the same effect.
-pub(super) fn widen_literal(expr: &mut Expr, target: &Type) {
-    match ungroup(expr) {
-        Expr::Unary(unary) => widen_literal(&mut unary.expr, target),
-        Expr::Block(block) => {
-            if let Some(Stmt::Expr(tail, None)) = block.block.stmts.last_mut() {
-                widen_literal(tail, target);
-            }
-        }
-        Expr::Lit(literal) if literal.lit.suffix().is_empty() => match &mut literal.lit {
-            Lit::Int(int) => {
-                let signed = int.base10_parse::<i128>().is_ok_and(|n| n <= 1 << 63);
-                let suffix = if signed { "i64" } else { "u64" };
-                *int = LitInt::new(&format!("{}{suffix}", int.base10_digits()), int.span());
-            }
-            Lit::Float(float) if source_text(target) == "f32" => {
-                *float = LitFloat::new(&format!("{}f32", float.base10_digits()), float.span());
-            }
-            _ => {}
-        },
-        _ => {}
     }
 }
 
 fn refuse<T>(expr: &Expr) -> Result<T> {
     let (what, advice) = match expr {
-        Expr::Closure(_) => ("closures", "write a `#[device]` function"),
-        Expr::Struct(_) => ("structs", "use a tuple"),
-        Expr::Range(_) => (
-            "a range here",
-            "a range goes in `for .. in` or in `slice[..]`",
-        ),
-        Expr::Let(_) => ("`let` in a chain", "nest the `if let`"),
-        Expr::Try(_) => ("`?`", "write a `match`"),
-        Expr::Unsafe(_) | Expr::RawAddr(_) => ("`unsafe` or pointers", "index a slice"),
-        Expr::Infer(_) => ("`_` in an assignment", "write a `let`"),
+        Expr::RawAddr(_) => ("a raw pointer", "use a slice and an index"),
+        Expr::Async(_) | Expr::Await(_) => ("`async`", "a launch is asynchronous already"),
         _ => (
             "this expression",
             "compute it on the host and pass the value",

@@ -1,42 +1,70 @@
 //! Resolves variables and loop labels to numbers.
 
+use proc_macro2::Span;
+use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Ident, Lifetime};
+use syn::{Ident, Lifetime, Path};
+
+use super::Node;
+
+/// What `self` is called in the copy, which is a closure and cannot declare one.
+pub fn self_in_copy() -> Ident {
+    Ident::new("__self", Span::call_site())
+}
+
+struct Variable {
+    name: Ident,
+    /// Whether it may be assigned after it is declared.
+    is_mutable: bool,
+}
 
 /// What a `break` or `continue` can name.
-struct Target {
+pub struct Target {
     label: Option<Ident>,
     is_loop: bool,
-    carries_value: bool,
 }
 
 #[derive(Default)]
 pub struct Names {
-    /// Every variable of the function, by number.
-    variables: Vec<Ident>,
+    /// Every variable of the function and its closures, by number.
+    variables: Vec<Variable>,
     /// The numbers of those in scope, innermost last.
     visible: Vec<usize>,
+    /// The number of each variable that an expression has named, in order.
+    uses: Vec<usize>,
     /// The enclosing loops and labelled blocks, innermost last.
     targets: Vec<Target>,
 }
 
 /// The variables that were in scope at some point.
+#[derive(Clone, Copy)]
 #[must_use]
 pub struct Mark(usize);
 
+/// The variables that had been declared and used at some point.
+#[derive(Clone, Copy)]
+pub struct Watch {
+    variables: usize,
+    uses: usize,
+}
+
 impl Names {
-    pub fn variables(&self) -> Vec<String> {
-        let text = |name: &Ident| name.unraw().to_string();
-        self.variables.iter().map(text).collect()
+    pub fn variables(&self) -> Vec<Node> {
+        let node = |Variable { name, is_mutable }: &Variable| {
+            let name = if *name == self_in_copy() {
+                "self".to_owned()
+            } else {
+                name.unraw().to_string()
+            };
+            quote!(Variable { name: #name, is_mutable: #is_mutable })
+        };
+        self.variables.iter().map(node).collect()
     }
 
-    pub fn variable_count(&self) -> usize {
-        self.variables.len()
-    }
-
-    pub fn declare(&mut self, name: &Ident) -> usize {
+    pub fn declare(&mut self, name: &Ident, is_mutable: bool) -> usize {
+        let name = name.clone();
         self.visible.push(self.variables.len());
-        self.variables.push(name.clone());
+        self.variables.push(Variable { name, is_mutable });
         self.variables.len() - 1
     }
 
@@ -48,37 +76,64 @@ impl Names {
         self.visible.truncate(mark.0);
     }
 
-    pub fn variable(&self, name: &Ident) -> Option<usize> {
+    /// The variable that a path names, if it names one.
+    pub fn variable(&self, path: &Path) -> Option<usize> {
+        let name = path.get_ident()?;
+        let name = if name == "self" {
+            &self_in_copy()
+        } else {
+            name
+        };
         let visible = self.visible.iter().rev();
-        innermost(visible.map(|&id| (id, &self.variables[id])), name)
+        innermost(visible.map(|&id| (id, &self.variables[id].name)), name)
+    }
+
+    /// Like [`Self::variable`], and notes the use.
+    pub fn use_variable(&mut self, path: &Path) -> Option<usize> {
+        self.variable(path).inspect(|&id| self.uses.push(id))
+    }
+
+    pub fn watch(&self) -> Watch {
+        let (variables, uses) = (self.variables.len(), self.uses.len());
+        Watch { variables, uses }
+    }
+
+    /// The variables from before `watch` that have been used since.
+    pub fn used_since(&self, watch: Watch) -> Vec<usize> {
+        let uses = &self.uses[watch.uses..];
+        (0..watch.variables)
+            .filter(|id| uses.contains(id))
+            .collect()
     }
 
     pub fn enter_target(&mut self, label: Option<&Lifetime>, is_loop: bool) {
-        self.targets.push(Target {
-            label: label.map(|label| label.ident.clone()),
-            is_loop,
-            carries_value: false,
-        });
+        let label = label.map(|label| label.ident.clone());
+        self.targets.push(Target { label, is_loop });
     }
 
-    /// Returns whether some `break` gave the target a value.
-    pub fn leave_target(&mut self) -> bool {
-        let target = self.targets.pop();
-        target.is_some_and(|target| target.carries_value)
+    pub fn leave_target(&mut self) {
+        self.targets.pop();
+    }
+
+    /// No jump leaves a closure.
+    pub fn hide_targets(&mut self) -> Vec<Target> {
+        std::mem::take(&mut self.targets)
+    }
+
+    pub fn restore_targets(&mut self, targets: Vec<Target>) {
+        self.targets = targets;
     }
 
     /// How many targets lie outside the one that a jump names.
-    pub fn target(&mut self, label: Option<&Lifetime>, with_value: bool) -> Option<usize> {
+    pub fn target(&self, label: Option<&Lifetime>) -> Option<usize> {
         let targets = self.targets.iter().enumerate().rev();
-        let depth = match label {
+        match label {
             Some(label) => innermost(
                 targets.filter_map(|(depth, target)| Some((depth, target.label.as_ref()?))),
                 &label.ident,
             ),
             None => self.targets.iter().rposition(|target| target.is_loop),
-        }?;
-        self.targets[depth].carries_value |= with_value;
-        Some(depth)
+        }
     }
 }
 

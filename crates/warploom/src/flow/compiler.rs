@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::VecDeque;
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -82,32 +83,54 @@ impl Compiler {
 
 /// Where a fault arose, and what it was.
 fn explain(kernel: &warploom_ir::Kernel, fault: &Fault) -> Option<(Location, String)> {
-    if let Cause::Check(site) = fault.cause {
-        let site = kernel.fault_sites.get(site as usize)?;
-        let problem = site
-            .message
-            .describe(fault.block, fault.thread, &fault.values);
-        return Some((site.location, problem));
-    }
-    let barriers = kernel.barriers();
-    let barrier = |n: usize| barriers.get(fault.values[n] as usize).copied();
-    let (block, thread, other) = (fault.block, fault.thread, barrier(1)?);
-    let problem = format!(
-        "in block {block}, thread {thread} waits at this barrier while others wait at the one at \
-         {other}; all must reach the same one"
-    );
-    Some((barrier(0)?, problem))
+    let (block, thread) = (fault.block, fault.thread);
+    let locate = |all: &[Location], n: usize| all.get(fault.values[n] as usize).copied();
+    Some(match fault.cause {
+        Cause::Check(site) => {
+            let site = kernel.fault_sites.get(site as usize)?;
+            (
+                site.location,
+                site.message.describe(block, thread, &fault.values),
+            )
+        }
+        Cause::SplitBarrier => {
+            let barriers = kernel.barriers();
+            let problem = format!(
+                "in block {block}, thread {thread} waits at this barrier while others wait at the \
+                 one at {}; all must reach the same one",
+                locate(&barriers, 1)?
+            );
+            (locate(&barriers, 0)?, problem)
+        }
+        Cause::Deadlock => {
+            let problem = format!(
+                "deadlock: in block {block}, thread {thread} waits in this loop for a change that \
+                 no thread can make"
+            );
+            (locate(&kernel.loops(), 0)?, problem)
+        }
+    })
 }
 
 impl Flow {
+    /// The kernels that have been built, in order.
+    pub fn kernels(&self) -> Vec<Arc<Kernel>> {
+        self.compiler.state.lock().kernels.clone()
+    }
+
     /// The kernel for a call. A new one is built and checked here, and compiled in the background.
     pub fn kernel(&self, call: &Bound, entry: Entry) -> Result<Arc<Kernel>> {
         let mut state = self.compiler.state.lock();
         if let Some(&id) = state.ids.get(&(call.identity, entry)) {
+            self.check_shared_memory(&state.kernels[id].ir, call)?;
             return Ok(Arc::clone(&state.kernels[id]));
         }
         let (ir, partials) = front::build(call, entry)?;
-        self.check_shared_memory(&ir)?;
+        self.check_shared_memory(&ir, call)?;
+        if let Some(language) = self.shown {
+            // A closed stderr is no reason to stop.
+            let _ = writeln!(io::stderr(), "{}", language.show(&ir));
+        }
         if state.threads < thread::available_parallelism().map_or(1, usize::from) {
             self.start_compiler_thread()?;
             state.threads += 1;
@@ -125,9 +148,9 @@ impl Flow {
         Ok(kernel)
     }
 
-    fn check_shared_memory(&self, kernel: &warploom_ir::Kernel) -> Result<()> {
+    fn check_shared_memory(&self, kernel: &warploom_ir::Kernel, call: &Bound) -> Result<()> {
         let (needed, most) = (
-            kernel.shared_bytes(&[]),
+            kernel.shared_bytes(&call.values),
             self.device.info().limits.shared_bytes,
         );
         if needed <= most {

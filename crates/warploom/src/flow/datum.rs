@@ -7,7 +7,7 @@ use warploom_hal::{Buffer, Device, Event, HostMemory};
 use warploom_ir::Access;
 
 use super::FlowId;
-use crate::{Element, Error};
+use crate::Error;
 
 /// Below this many readers, finished ones are not worth looking for.
 const MIN_READERS_TO_PRUNE: usize = 64;
@@ -19,8 +19,7 @@ pub(crate) struct Datum {
 }
 
 impl Datum {
-    pub fn holding<T: Element>(flow: FlowId, elements: Vec<T>) -> Arc<Self> {
-        let memory = HostMemory::new(elements);
+    pub fn holding(flow: FlowId, memory: HostMemory) -> Arc<Self> {
         Self::new(flow, memory.len(), Home::Host(Arc::new(memory)))
     }
 

@@ -22,8 +22,9 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Condvar, Mutex};
 use warploom_hal::Device;
 
-use crate::Place;
+use crate::{Language, Place};
 use compiler::Compiler;
+pub(crate) use compiler::Kernel;
 pub(crate) use datum::Datum;
 use queue::Queue;
 pub(crate) use task::{Task, Use};
@@ -37,6 +38,8 @@ pub(crate) struct Flow {
     pub place: Place,
     pub device: Arc<dyn Device>,
     id: FlowId,
+    /// The language in which each new kernel is written to standard error.
+    shown: Option<Language>,
     this: Weak<Flow>,
     compiler: Compiler,
     /// Taken before any datum's lock.
@@ -58,13 +61,14 @@ pub(crate) struct FlowHandle(Arc<Owner>);
 struct Owner(Arc<Flow>);
 
 impl FlowHandle {
-    pub fn new(place: Place, device: Arc<dyn Device>) -> Self {
+    pub fn new(place: Place, device: Arc<dyn Device>, shown: Option<Language>) -> Self {
         static FLOWS: AtomicU64 = AtomicU64::new(0);
         exit::register_handler();
         let flow = Arc::new_cyclic(|this| Flow {
             place,
             device,
             id: FlowId(FLOWS.fetch_add(1, Ordering::Relaxed)),
+            shown,
             this: Weak::clone(this),
             compiler: Compiler::default(),
             queue: Mutex::default(),
@@ -83,8 +87,17 @@ impl Deref for FlowHandle {
 }
 
 impl Drop for Owner {
-    /// Waits for compiles in progress, since the process may be about to [`exit`].
+    /// Waits for compiles in progress, since the process may be about to [`exit`]. No result can
+    /// be read any more, so tasks matter only for what they print.
     fn drop(&mut self) {
+        if self
+            .0
+            .kernels()
+            .iter()
+            .any(|kernel| !kernel.ir.print_sites.is_empty())
+        {
+            self.0.wait_for_all();
+        }
         self.0.queue.lock().abandon();
         self.0.compiler.shut_down();
     }

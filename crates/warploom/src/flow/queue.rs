@@ -113,6 +113,15 @@ impl Flow {
         }
     }
 
+    /// Waits until no task is unfinished.
+    pub(super) fn wait_for_all(&self) {
+        let mut queue = self.queue.lock();
+        self.released
+            .wait_while(&mut queue, |queue| !queue.held.is_empty());
+        // A device that fails to wait has nothing more to print.
+        queue.issued.drain(..).for_each(|task| drop(task.wait()));
+    }
+
     /// Tries each held job again, after a compile or a host read has ended.
     pub(super) fn release(&self) {
         let mut queue = self.queue.lock();

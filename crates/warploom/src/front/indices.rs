@@ -4,34 +4,57 @@
 //! on the last axis. So accesses coalesce on a GPU, and are whole vectors on the CPU.
 
 use warploom_ir::BinaryOp::{Add, Div, Min, Mul, Rem, Sub};
-use warploom_ir::{CompareOp, Input, Op, Operand, Param, Type, WARP};
+use warploom_ir::{CompareOp, Input, Op, Operand, Type, WARP};
 
 use super::lower::{Lowered, Lowering, Shown, message};
 use super::value::Val;
+
+/// The kind of index space that a kernel is built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Space {
+    pub axes: usize,
+    pub origin: Origin,
+}
+
+/// Where the indices start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    Zero,
+    /// The launch passes it, for each axis.
+    Given,
+}
 
 impl Lowering {
     /// Declares the params that [`Entry::Elements`](super::Entry::Elements) lists, and the loop.
     pub(super) fn for_each_index(
         &mut self,
-        axes: usize,
+        space: Space,
         body: impl FnOnce(&mut Self, Val) -> Lowered<()>,
     ) -> Lowered<()> {
-        let mut param = |name: &str| {
-            let (name, ty) = (name.to_owned(), Type::U64);
-            Operand::from(Input::Param(
-                self.builder.kernel.params.push(Param { name, ty }),
-            ))
+        let rounds = self.param("rounds", Type::U64);
+        let extent: Vec<_> = (0..space.axes)
+            .map(|_| self.param("extent", Type::U64))
+            .collect();
+        let origin = (0..space.axes).map(|_| match space.origin {
+            Origin::Zero => Operand::constant(0_usize),
+            Origin::Given => self.param("origin", Type::U64),
+        });
+        let origin: Vec<_> = origin.collect();
+        let body = |cx: &mut Self, offsets: &[Operand]| {
+            let axes = origin.iter().zip(offsets);
+            let index: Vec<_> = axes
+                .map(|(&start, &n)| cx.offset(start, n, Operand::constant(1_usize)))
+                .collect();
+            cx.culprit = describe(&index);
+            match index[..] {
+                [only] => body(cx, only.into()),
+                _ => body(cx, Val::array(index.into_iter().map(Val::Scalar))),
+            }
         };
-        let rounds = param("rounds");
-        let extent: Vec<_> = (0..axes).map(|_| param("extent")).collect();
-
-        let done = self.builder.label();
-        let walk = self.nested(|cx| match extent[..] {
+        self.breakable(|cx, done| match extent[..] {
             [len] => cx.walk_line(len, rounds, done, body),
             _ => cx.walk_rows(&extent, rounds, done, body),
-        })?;
-        self.builder.push(Op::Scope(done, walk));
-        Ok(())
+        })
     }
 
     /// A block takes `rounds` consecutive runs of one index a thread.
@@ -40,7 +63,7 @@ impl Lowering {
         len: Operand,
         rounds: Operand,
         done: Label,
-        body: impl FnOnce(&mut Self, Val) -> Lowered<()>,
+        body: impl FnOnce(&mut Self, &[Operand]) -> Lowered<()>,
     ) -> Lowered<()> {
         let b = &mut self.builder;
         let run = Operand::constant(u64::from(b.kernel.block_size));
@@ -58,8 +81,7 @@ impl Lowering {
             let index = b.binary(Add, at, Input::ThreadRank.into());
             let inside = b.compare(CompareOp::Lt, index, len);
 
-            cx.culprit = message![", in the thread for index ", index];
-            cx.when(inside, |cx| body(cx, Val::Scalar(index)))?;
+            cx.when(inside, |cx| body(cx, &[index]))?;
             let next = cx.builder.binary(Add, at, run);
             cx.builder.push(Op::Assign(position, next));
             Ok(())
@@ -73,7 +95,7 @@ impl Lowering {
         extent: &[Operand],
         rounds: Operand,
         done: Label,
-        body: impl FnOnce(&mut Self, Val) -> Lowered<()>,
+        body: impl FnOnce(&mut Self, &[Operand]) -> Lowered<()>,
     ) -> Lowered<()> {
         let [zero, one, lanes] = [0, 1, WARP].map(Operand::constant);
         let (b, last) = (&mut self.builder, extent.len() - 1);
@@ -109,9 +131,7 @@ impl Lowering {
             index[last] = b.binary(Add, run_start, Input::Lane.into());
             let inside = b.compare(CompareOp::Lt, index[last], extent[last]);
 
-            cx.culprit = describe(&index);
-            let index = Val::Tuple(index.into_iter().map(Val::Scalar).collect());
-            cx.when(inside, |cx| body(cx, index))?;
+            cx.when(inside, |cx| body(cx, &index))?;
 
             let (b, mut carry) = (&mut cx.builder, one);
             for axis in (0..=last).rev() {
@@ -133,6 +153,9 @@ impl Lowering {
 type Label = warploom_ir::Handle<warploom_ir::Label>;
 
 fn describe(index: &[Operand]) -> Vec<Shown> {
+    if let [only] = *index {
+        return message![", in the thread for index ", only];
+    }
     let mut shown = message![", in the thread for index [", index[0]];
     shown.extend(index[1..].iter().flat_map(|&axis| message![", ", axis]));
     shown.push("]".into());

@@ -6,12 +6,17 @@
 
 mod entry;
 mod indices;
-mod lower;
+pub(crate) mod layout;
+pub(crate) mod lower;
 pub mod methods;
-pub(crate) mod plain;
+pub mod ops;
+pub(crate) mod place;
+pub(crate) mod probe;
+pub mod require;
+pub mod standard;
 pub mod syntax;
 pub(crate) mod twin;
-mod value;
+pub(crate) mod value;
 
-pub(crate) use entry::{Entry, Partials, build};
-pub use value::Cell;
+pub(crate) use entry::{Entry, Grid, Partials, build};
+pub(crate) use indices::{Origin, Space};

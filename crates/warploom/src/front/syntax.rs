@@ -1,11 +1,11 @@
 //! A function's syntax, as the macros write it into a `static`.
 //!
-//! rustc has checked the function, so a tree is well typed though it holds no types. Names are
-//! resolved to numbers.
+//! rustc has checked the function, so a tree is well typed though it holds no types. Variables and
+//! labels are resolved to numbers; fields and variants go by name.
 
 #![allow(missing_docs, reason = "each node is the Rust syntax of that name")]
 
-pub use warploom_ir::{BinaryOp, UnaryOp};
+pub use warploom_ir::Stream;
 
 /// An index into the function's leaves.
 pub type LeafId = usize;
@@ -13,20 +13,32 @@ pub type LeafId = usize;
 pub type VariableId = usize;
 /// A loop or labelled block, as the number of others that lie outside it.
 pub type TargetId = usize;
-/// The leaf of the layout in which an expression's paths meet, if its value is used.
-pub type Join = Option<LeafId>;
 
 type Child = &'static Expr;
+type Name = &'static str;
 
 #[derive(Debug)]
 pub struct Function {
-    pub name: &'static str,
+    pub name: Name,
+    pub module: &'static str,
     pub file: &'static str,
-    pub variables: &'static [&'static str],
+    /// Its own, and those of its closures.
+    pub variables: &'static [Variable],
+    pub body: Body,
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    pub name: Name,
+    pub is_mutable: bool,
+}
+
+/// Of a function or a closure.
+#[derive(Debug)]
+pub struct Body {
     pub parameters: &'static [Pattern],
     pub has_return: bool,
-    pub result: Join,
-    pub body: Expr,
+    pub expr: Expr,
 }
 
 #[derive(Debug)]
@@ -40,51 +52,99 @@ pub struct Expr {
 pub enum Kind {
     Constant(LeafId),
     Variable(VariableId),
-    /// A tuple or an array.
     Tuple(&'static [Expr]),
+    Array(&'static [Expr]),
     /// `[element; N]`, and its layout.
     Repeat(Child, LeafId),
-    /// A variant, its payload, and the layout of its enum.
-    Variant(Variant, &'static [Expr], LeafId),
-    Unary(UnaryOp, Child),
-    Binary(BinaryOp, Child, Child),
-    Compare(Comparison, Child, Child),
+    Range(Option<Child>, Option<Child>, End),
+    /// A struct, or the variant `name` of an enum.
+    Construct {
+        name: Name,
+        fields: &'static [(Name, Expr)],
+        base: Option<Child>,
+        layout: LeafId,
+    },
+    /// With the variables that it captures by `move`.
+    Closure(&'static Body, &'static [VariableId]),
+
+    /// A function, or an arithmetic operator.
+    Call(LeafId, &'static [Expr]),
+    Method(LeafId, Child, &'static [Expr]),
+    /// A call of a closure.
+    Apply(Child, &'static [Expr]),
+    /// With the `eq` or `partial_cmp` of the sides' type.
+    Compare(Comparison, LeafId, Child, Child),
     And(Child, Child),
     Or(Child, Child),
     Cast(Child, LeafId),
-    Assign(Child, Child),
-    /// `place op= value`, and a constant that says whether the operator is the built-in one.
-    Update(Child, BinaryOp, Child, LeafId),
-    Borrow(Child),
+
+    Assign(&'static Assignee, Child),
+    /// `place op= value`.
+    Update {
+        place: Child,
+        value: Child,
+        callee: LeafId,
+        is_primitive: LeafId,
+    },
+    Borrow(Child, Access),
     Deref(Child),
-    Field(Child, usize),
-    /// `base[index]`, and the text of `base`.
-    Index(Child, Child, &'static str),
-    /// `base[range]`, and the text of `base`.
-    SubSlice(Child, Range, &'static str),
-    /// A function or a method, whose receiver is its first argument.
-    Call(LeafId, &'static [Expr]),
+    Field(Child, Name),
+    /// `base[index]`, with the text of `base`, and its `index` and `index_mut`.
+    Index {
+        base: Child,
+        index: Child,
+        name: Name,
+        shared: LeafId,
+        mutable: LeafId,
+    },
+
     /// `let pattern = value else { .. };`.
     Let(&'static Pattern, Child, Option<Child>),
-    /// `let variable;`, and its layout.
-    Declare(VariableId, LeafId),
-    /// `let pattern = value`, as the condition of an `If` or `While`.
+    /// `let pattern;`, and its layout.
+    Declare(&'static Pattern, LeafId),
+    /// `let pattern = value`, in the condition of an `If` or `While`.
     Matches(&'static Pattern, Child),
     Block(&'static [Expr], Option<Child>),
-    Labelled(Child, Join),
-    If(Child, Child, Child, Join),
-    Match(Child, &'static [Arm], Join),
-    Loop(Child, Join),
+    Labelled(Child),
+    If(Child, Child, Option<Child>),
+    Match(Child, &'static [Arm]),
+    Loop(Child),
     While(Child, Child),
-    For(&'static Pattern, &'static Iteration, Child),
+    For(&'static Pattern, Child, Child),
     Break(TargetId, Option<Child>),
     Continue(TargetId),
     Return(Option<Child>),
-    Assert(Child, &'static [Piece]),
-    Panic(&'static [Piece]),
+    /// `operand?`, with the layout of the body's result, and the `from` for the error.
+    Try {
+        operand: Child,
+        layout: LeafId,
+        convert: LeafId,
+    },
+
+    /// With the condition's text.
+    Assert(Child, &'static str, Option<&'static Message>),
+    /// With what the kind of panic says.
+    Panic(&'static str, Option<&'static Message>),
+    /// With the line ending.
+    Print(Stream, Option<&'static Message>, &'static str),
 }
 
-#[derive(Clone, Copy, Debug)]
+/// How code gets at a place, from the least demanding way to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Copy,
+    Shared,
+    Mutable,
+}
+
+/// Whether a range holds its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Excluded,
+    Included,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
     Eq,
     Ne,
@@ -94,19 +154,12 @@ pub enum Comparison {
     Ge,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Variant {
-    None,
-    Some,
-    Ok,
-    Err,
-}
-
+/// The left side of `=`.
 #[derive(Debug)]
-pub struct Range {
-    pub start: Option<Child>,
-    pub end: Option<Child>,
-    pub inclusive: bool,
+pub enum Assignee {
+    Nothing,
+    Place(Expr),
+    Parts(&'static [Assignee]),
 }
 
 #[derive(Debug)]
@@ -119,51 +172,33 @@ pub struct Arm {
 #[derive(Debug)]
 pub enum Pattern {
     Any,
-    /// `variable @ inner`.
+    /// `variable @ inner`. With no `ref` or `mut`, it binds in the default mode.
     Bind {
         variable: VariableId,
-        mutable: bool,
+        by: Option<Access>,
         inner: &'static Pattern,
     },
     Equals(LeafId),
-    Between {
-        start: Option<LeafId>,
-        end: Option<LeafId>,
-        inclusive: bool,
-    },
+    Between(Option<LeafId>, Option<LeafId>, End),
     Deref(&'static Pattern),
-    /// A tuple, an array or a slice.
-    Tuple(&'static [Pattern]),
-    Variant(Variant, &'static [Pattern]),
+    Sequence(Sequence),
+    Fields(&'static [(Name, Pattern)]),
+    /// A variant or a struct, and the pattern for its fields.
+    Variant(Name, &'static Pattern),
     Or(&'static [Pattern]),
 }
 
-/// What a `for` walks.
+/// The pattern of a tuple, an array or a slice.
 #[derive(Debug)]
-pub struct Iteration {
-    pub source: Source,
-    /// In the order that they are applied.
-    pub adaptors: &'static [Adaptor],
+pub struct Sequence {
+    pub parts: &'static [Pattern],
+    /// The position of the part that is `..` or `name @ ..`.
+    pub rest: Option<usize>,
 }
 
+/// The arguments of a format string, and the leaf that formats them on the host.
 #[derive(Debug)]
-pub enum Source {
-    /// A range with both ends.
-    Range(Range),
-    /// An array, or a reference to an array or a slice.
-    Elements(Child),
-}
-
-#[derive(Debug)]
-pub enum Adaptor {
-    Rev,
-    StepBy(Child),
-    Enumerate,
-}
-
-/// A part of the message of an `assert!` or `panic!`.
-#[derive(Debug)]
-pub enum Piece {
-    Text(&'static str),
-    Value(Expr),
+pub struct Message {
+    pub values: &'static [Expr],
+    pub format: LeafId,
 }

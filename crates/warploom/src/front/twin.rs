@@ -1,14 +1,18 @@
-//! What the macros' output uses to hand over all that rustc inferred about a function.
+//! What the macros' output hands over: functions, and all that rustc inferred about them.
 
 use std::marker::PhantomData;
+use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
-use warploom_ir::Constant;
+use warploom_ir::{BinaryOp, Formatter, Library, UnaryOp};
 
-use super::lower::{Lowered, Lowering};
-use super::plain::{Layout, Plain};
-use super::syntax::Function;
-use super::value::Val;
+use super::layout::Layout;
+use super::lower::{Fieldwise, Lowered, Lowering};
+use super::place::Place;
+use super::probe::Probe;
+use super::syntax::{Access, Function};
+use super::value::{Static, Val};
+use crate::{Element, MemoryScope};
 
 /// A type that stands for one function, with its generic arguments.
 pub trait Twin {
@@ -16,47 +20,89 @@ pub trait Twin {
     fn callee() -> Callee;
 }
 
+/// What a hidden sibling returns: its function's result type `R`, and its twin `T`.
+pub struct Called<R, T>(PhantomData<(R, T)>);
+
+/// The twin that the closure `F` makes, for a function whose parameters are `A`.
+pub struct Made<A, F>(PhantomData<(A, F)>);
+
+/// The body of each sibling.
+pub fn called<R, A, F: Fn(Probe<A>) -> Callee + Copy>(_: A, _: F) -> Called<R, Made<A, F>> {
+    Called(PhantomData)
+}
+
+impl<A, F: Fn(Probe<A>) -> Callee + Copy> Twin for Made<A, F> {
+    fn callee() -> Callee {
+        const { assert!(size_of::<F>() == 0, "a twin's closure captures nothing") };
+        // SAFETY: a sibling never runs, so its closure must be made here. It captures nothing, so
+        // its type has one value, with no bytes.
+        let make: F = unsafe { std::mem::zeroed() };
+        make(Probe::new())
+    }
+}
+
+/// The twin of the function whose sibling `call` would call.
+pub(crate) fn twin_of<R, T: Twin>(_call: impl FnOnce() -> Called<R, T>) -> fn() -> Callee {
+    T::callee
+}
+
 /// Builds the IR for a call of a built-in function, from its arguments.
 pub(crate) type Intrinsic = fn(&mut Lowering, &[Val]) -> Lowered<Val>;
 
 /// Something that kernel code can call.
-pub struct Callee(pub(crate) Target);
+pub struct Callee {
+    pub(crate) target: Target,
+    /// How a method call passes its receiver.
+    pub(crate) receiver: Access,
+}
 
 pub(crate) enum Target {
-    Function(&'static Function, Vec<Leaf>),
+    Function(&'static Function, Rc<[Leaf]>),
     Intrinsic(Intrinsic),
+    Fieldwise(Fieldwise),
 }
 
 impl Callee {
     /// A `#[kernel]` or `#[device]` function.
     pub fn function<const N: usize>(syntax: &'static Function, leaves: [Leaf; N]) -> Self {
-        Self(Target::Function(syntax, leaves.into()))
+        Target::Function(syntax, leaves.into()).into()
     }
 
     pub(crate) fn intrinsic(lower: Intrinsic) -> Self {
-        Self(Target::Intrinsic(lower))
+        Target::Intrinsic(lower).into()
     }
 
-    pub(crate) fn has_return(&self) -> bool {
-        matches!(self.0, Target::Function(syntax, _) if syntax.has_return)
+    /// Says whether a method takes `self`, `&self` or `&mut self`.
+    #[must_use]
+    pub fn with_receiver(self, receiver: Access) -> Self {
+        Self { receiver, ..self }
     }
 
-    pub(crate) fn name(&self) -> &'static str {
-        match self.0 {
-            Target::Function(syntax, _) => syntax.name,
-            Target::Intrinsic(_) => "intrinsic",
+    pub(crate) fn syntax(&self) -> Option<&'static Function> {
+        match self.target {
+            Target::Function(syntax, _) => Some(syntax),
+            _ => None,
         }
+    }
+}
+
+impl From<Target> for Callee {
+    fn from(target: Target) -> Self {
+        let receiver = Access::Copy;
+        Self { target, receiver }
     }
 }
 
 /// One fact about a function that its syntax does not give.
 pub struct Leaf(pub(crate) Fact);
 
+#[derive(Clone)]
 pub(crate) enum Fact {
     Constant(Val),
     Layout(Layout),
     /// Not yet called, so that a recursive function has a finite twin.
     Callee(fn() -> Callee),
+    Format(Formatter),
 }
 
 impl Leaf {
@@ -65,16 +111,19 @@ impl Leaf {
         value.into_leaf()
     }
 
-    /// The layout of a type.
-    pub fn layout<T: Plain>() -> Self {
-        Self(Fact::Layout(T::layout()))
+    /// The value of a constant in a pattern.
+    pub fn element(value: impl Element) -> Self {
+        Self(Fact::Constant(Val::constant(value)))
     }
 }
 
 /// A type of which kernel code can name a constant.
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot use a constant of type `{Self}`",
-    label = "not plain data"
+    label = "not an `Element`",
+    note = "for a type of your own, write `#[derive(Clone, Copy, Element)]`",
+    note = "to pass a function `f`, write `|x| f(x)`; for a `char` or a 128-bit number, use \
+            integers of up to 64 bits"
 )]
 pub trait Literal: Copy {
     /// The constant as a leaf.
@@ -82,129 +131,43 @@ pub trait Literal: Copy {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Plain> Literal for T {
+impl<T: Element> Literal for T {
     fn into_leaf(self) -> Leaf {
-        let mut bits = Vec::new();
-        self.write_bits(&mut bits);
-        let mut bits = bits.into_iter();
-        let mut next = |ty| Constant::from_bits(ty, bits.next().unwrap_or(0)).into();
-        Leaf(Fact::Constant(T::layout().fill(&mut next)))
+        Leaf::element(self)
     }
 }
 
-impl Literal for Ordering {
+#[diagnostic::do_not_recommend]
+impl<T: Element> Literal for &[T] {
     fn into_leaf(self) -> Leaf {
-        Leaf(Fact::Constant(Val::Ordering(self)))
+        let array = Val::array(self.iter().copied().map(Val::constant));
+        Leaf(Fact::Constant(Place::Fixed(array).borrow()))
     }
 }
 
-/// What the hidden sibling of a function returns: the function's result type `R`, and its twin.
-pub struct Called<R, T>(PhantomData<(R, T)>);
-
-impl<R, T> Called<R, T> {
-    /// The only value.
-    pub const NEW: Self = Self(PhantomData);
-}
-
-/// Catches a type from code that never runs.
-pub struct Probe<T>(PhantomData<fn(T) -> T>);
-
-impl<T> Copy for Probe<T> {}
-
-impl<T> Clone for Probe<T> {
-    fn clone(&self) -> Self {
-        *self
+#[diagnostic::do_not_recommend]
+impl<T: Element, const N: usize> Literal for &[T; N] {
+    fn into_leaf(self) -> Leaf {
+        self.as_slice().into_leaf()
     }
 }
 
-impl<T> Probe<T> {
-    /// A probe whose type is still to be inferred.
-    #[allow(clippy::new_without_default)]
-    pub fn new() -> Self {
-        Self(PhantomData)
-    }
-
-    /// Catches the type of a value.
-    pub fn value(self, value: T) -> T {
-        value
-    }
-
-    /// The layout of the type that [`Self::value`] caught.
-    pub fn layout(self) -> Leaf
-    where
-        T: Plain,
-    {
-        Leaf::layout::<T>()
-    }
-
-    /// Catches the target of a call.
-    pub fn call<R>(self, _: Called<R, T>) -> R {
-        any()
-    }
-
-    /// The target that [`Self::call`] caught.
-    pub fn callee(self) -> Leaf
-    where
-        T: Twin,
-    {
-        Leaf(Fact::Callee(T::callee))
-    }
+macro_rules! static_literals {
+    ($($ty:ty => $make:expr,)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Literal for $ty {
+            fn into_leaf(self) -> Leaf {
+                Leaf(Fact::Constant(Val::Static($make(self))))
+            }
+        }
+    )*};
 }
 
-/// A value of any type, for code that never runs.
-pub fn any<T>() -> T {
-    unreachable!("a twin's copy of a function is never called")
-}
-
-/// Identity functions whose bounds refuse what the front end would get wrong.
-pub mod require {
-    use super::Plain;
-    use crate::Element;
-
-    /// For the value of an assignment: a reference is fixed when the kernel is built.
-    pub fn plain<T: Plain>(value: T) -> T {
-        value
-    }
-
-    /// For a `*x` whose value is used: it is read there and then, so it cannot be a reborrow.
-    pub fn copy<T: Copy>(value: T) -> T {
-        value
-    }
-
-    /// For what is compared or printed.
-    pub fn scalar<T: OneScalar<DEPTH>, const DEPTH: u8>(value: T) -> T {
-        value
-    }
-
-    /// For what a `for` walks, other than a range.
-    pub fn sequence<T: Sequence>(value: T) -> T {
-        value
-    }
-
-    /// A scalar, or a reference to one. `DEPTH` only keeps the implementations apart.
-    #[diagnostic::on_unimplemented(
-        message = "kernel code cannot compare or print a `{Self}`",
-        label = "use its numbers one by one"
-    )]
-    pub trait OneScalar<const DEPTH: u8> {}
-
-    #[diagnostic::do_not_recommend]
-    impl<T: Element> OneScalar<0> for T {}
-    #[diagnostic::do_not_recommend]
-    impl<T: Element> OneScalar<1> for &T {}
-    #[diagnostic::do_not_recommend]
-    impl<T: Element> OneScalar<1> for &mut T {}
-
-    /// An array, or a reference to an array or a slice.
-    #[diagnostic::on_unimplemented(
-        message = "a `for` in kernel code cannot walk a `{Self}`",
-        label = "use a range, a slice or an array"
-    )]
-    pub trait Sequence {}
-
-    impl<T> Sequence for &[T] {}
-    impl<T> Sequence for &mut [T] {}
-    impl<T, const N: usize> Sequence for [T; N] {}
-    impl<T, const N: usize> Sequence for &[T; N] {}
-    impl<T, const N: usize> Sequence for &mut [T; N] {}
+static_literals! {
+    &'static str => Static::Text,
+    Ordering => Static::Ordering,
+    MemoryScope => Static::Scope,
+    BinaryOp => Static::Binary,
+    UnaryOp => Static::Unary,
+    Library => |function| Static::Unary(UnaryOp::Library(function)),
 }

@@ -1,87 +1,214 @@
 //! The types that data can hold.
 
-use std::fmt::Debug;
-use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Sub, SubAssign};
+use std::cmp::Ordering;
 
-use bytemuck::{NoUninit, Pod};
-use warploom_ir::{Constant, Type};
+use half::{bf16, f16};
+use warploom_hal::HostMemory;
 
-use crate::front::plain::Plain;
+use super::bits::{self, Fetch, Reader, Writer};
+use crate::front::layout::{Form, Layout, Variants};
+use crate::front::ops::{self, Overload, Primitive};
 
-/// A type that [`Data`](crate::Data) can hold: `bool`, `f32`, `f64`, or an integer of up to 64
-/// bits. Use it to bound a generic kernel.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be an element of kernel data",
-    label = "use `bool`, `f32`, `f64`, or an integer of up to 64 bits"
-)]
-pub trait Element: Scalar + Copy + Debug + Default + PartialOrd + Send + Sync + 'static {}
-
-/// An [`Element`] with arithmetic: any but `bool`.
+/// A type that [`Data`](crate::Data) can hold, and that a kernel can take, assign and shuffle.
+///
+/// Numbers and `bool` are elements, and so are tuples, arrays, `Option`s and `Result`s of
+/// elements. Derive it for a struct or an enum whose fields are elements:
 ///
 /// ```
 /// # use warploom::prelude::*;
+/// #[derive(Clone, Copy, Element)]
+/// enum Shape {
+///     Circle { radius: f32 },
+///     Rectangle(f32, f32),
+/// }
+///
 /// #[kernel]
-/// fn scale<T: Number>(i: usize, factor: T, x: &mut [T]) {
-///     x[i] *= factor;
+/// fn areas(i: usize, shapes: &[Shape], out: Out<[f32]>) {
+///     out[i] = match shapes[i] {
+///         Shape::Circle { radius } => std::f32::consts::PI * radius * radius,
+///         Shape::Rectangle(width, height) => width * height,
+///     };
 /// }
 /// ```
-pub trait Number:
-    Element
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-    + AddAssign
-    + SubAssign
-    + MulAssign
-    + DivAssign
-{
-}
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an `Element`, so kernels cannot hold it",
+    label = "use numbers and `bool`, or tuples, arrays, `Option`s and `Result`s of them",
+    note = "for a type of your own, write `#[derive(Clone, Copy, Element)]`"
+)]
+pub trait Element: Copy + Send + Sync + 'static + Overload<ops::From> {
+    #[doc(hidden)]
+    fn __layout() -> Layout;
 
-/// The private side of [`Element`], which also seals it.
-pub trait Scalar: Plain + NoUninit {
-    /// Its type in the IR.
-    const TYPE: Type;
-    /// A type of the same size for which any bits are valid, as a device may leave any.
-    type Raw: Pod;
-    /// The value that kernels would see in those bits.
-    fn from_raw(raw: Self::Raw) -> Self;
-}
+    #[doc(hidden)]
+    fn __write(self, bits: &mut Writer);
 
-macro_rules! numbers {
-    ($($rust:ty => $ty:ident),*) => {$(
-        impl Scalar for $rust {
-            const TYPE: Type = Type::$ty;
-            type Raw = Self;
+    #[doc(hidden)]
+    fn __read(bits: &mut Reader<'_>) -> Self;
 
-            fn from_raw(raw: Self) -> Self {
-                raw
-            }
-        }
+    #[doc(hidden)]
+    fn __encode(elements: Vec<Self>) -> HostMemory {
+        bits::encode(elements)
+    }
 
-        impl Element for $rust {}
-        impl Number for $rust {}
-    )*};
-}
-
-numbers! {
-    i8 => I8, i16 => I16, i32 => I32, i64 => I64, isize => I64,
-    u8 => U8, u16 => U16, u32 => U32, u64 => U64, usize => U64,
-    f32 => F32, f64 => F64
-}
-
-impl Scalar for bool {
-    const TYPE: Type = Type::Bool;
-    type Raw = u8;
-
-    fn from_raw(raw: u8) -> Self {
-        raw != 0
+    #[doc(hidden)]
+    fn __decode(len: usize, fetch: Fetch<'_>) -> crate::Result<Vec<Self>> {
+        bits::decode(len, fetch)
     }
 }
 
-impl Element for bool {}
+/// A primitive is the same on the host and in a kernel, so its data needs no translation.
+macro_rules! primitives {
+    ($($ty:ty: $raw:ty => $from_raw:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Element for $ty {
+            fn __layout() -> Layout {
+                Layout::Scalar(Self::IR_TYPE)
+            }
+
+            fn __write(self, bits: &mut Writer) {
+                bits.push(self.__bits());
+            }
+
+            fn __read(bits: &mut Reader<'_>) -> Self {
+                let bytes = bits.take().to_le_bytes();
+                $from_raw(bytemuck::pod_read_unaligned::<$raw>(&bytes[..size_of::<$raw>()]))
+            }
+
+            fn __encode(elements: Vec<Self>) -> HostMemory {
+                HostMemory::new(elements)
+            }
+
+            fn __decode(len: usize, fetch: Fetch<'_>) -> crate::Result<Vec<Self>> {
+                Ok(bits::fetch_all::<$raw>(len, fetch)?.into_iter().map($from_raw).collect())
+            }
+        }
+    )*};
+    ($($ty:ty)*) => {
+        primitives!($($ty: $ty => std::convert::identity;)*);
+    };
+}
+
+primitives!(bool: u8 => |byte| byte != 0;);
+primitives!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64);
 
 const _: () = assert!(
-    Constant::int_max(Type::U64).bits() == usize::MAX as u64,
-    "Warploom needs a 64-bit target"
+    usize::BITS == 64 && cfg!(target_endian = "little"),
+    "Warploom needs a 64-bit, little-endian target"
 );
+
+macro_rules! tuples {
+    ($(($($part:ident)*))*) => {$(
+        #[allow(non_snake_case, unused_variables, clippy::unused_unit)]
+        #[diagnostic::do_not_recommend]
+        impl<$($part: Element),*> Element for ($($part,)*) {
+            fn __layout() -> Layout {
+                Layout::Parts(Form::Tuple, [$($part::__layout()),*].into())
+            }
+
+            fn __write(self, bits: &mut Writer) {
+                let ($($part,)*) = self;
+                $($part.__write(bits);)*
+            }
+
+            fn __read(bits: &mut Reader<'_>) -> Self {
+                ($($part::__read(bits),)*)
+            }
+        }
+    )*};
+}
+
+tuples! {
+    () (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E F) (A B C D E F G) (A B C D E F G H)
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element, const N: usize> Element for [T; N] {
+    fn __layout() -> Layout {
+        Layout::Array(T::__layout().into(), N)
+    }
+
+    fn __write(self, bits: &mut Writer) {
+        self.into_iter().for_each(|element| element.__write(bits));
+    }
+
+    fn __read(bits: &mut Reader<'_>) -> Self {
+        std::array::from_fn(|_| T::__read(bits))
+    }
+}
+
+pub(crate) fn option_layout(payload: Layout) -> Layout {
+    let variants = &Variants {
+        names: &["None", "Some"],
+        discriminants: &[],
+    };
+    Layout::enumeration(
+        variants,
+        [Layout::record(&[], []), Layout::record(&["0"], [payload])],
+    )
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Element for Option<T> {
+    fn __layout() -> Layout {
+        option_layout(T::__layout())
+    }
+
+    fn __write(self, bits: &mut Writer) {
+        match self {
+            None => bits.variant::<Self>(0, |_| {}),
+            Some(value) => bits.variant::<Self>(1, |bits| value.__write(bits)),
+        }
+    }
+
+    fn __read(bits: &mut Reader<'_>) -> Self {
+        bits.variant::<Self>(|tag, bits| (tag == 1).then(|| T::__read(bits)))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element, E: Element> Element for Result<T, E> {
+    fn __layout() -> Layout {
+        let variants = &Variants {
+            names: &["Ok", "Err"],
+            discriminants: &[],
+        };
+        let payloads = [T::__layout(), E::__layout()];
+        Layout::enumeration(
+            variants,
+            payloads.map(|payload| Layout::record(&["0"], [payload])),
+        )
+    }
+
+    fn __write(self, bits: &mut Writer) {
+        match self {
+            Ok(value) => bits.variant::<Self>(0, |bits| value.__write(bits)),
+            Err(error) => bits.variant::<Self>(1, |bits| error.__write(bits)),
+        }
+    }
+
+    fn __read(bits: &mut Reader<'_>) -> Self {
+        bits.variant::<Self>(|tag, bits| match tag {
+            0 => Ok(T::__read(bits)),
+            _ => Err(E::__read(bits)),
+        })
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Element for Ordering {
+    fn __layout() -> Layout {
+        let variants = &Variants {
+            names: &["Less", "Equal", "Greater"],
+            discriminants: &[-1, 0, 1],
+        };
+        Layout::enumeration(variants, [(); 3].map(|()| Layout::record(&[], [])))
+    }
+
+    fn __write(self, bits: &mut Writer) {
+        bits.variant::<Self>((self as isize + 1) as usize, |_| {});
+    }
+
+    fn __read(bits: &mut Reader<'_>) -> Self {
+        bits.variant::<Self>(|tag, _| tag.cmp(&1))
+    }
+}

@@ -1,13 +1,13 @@
-//! Arrays that are not plain slices. Each dereferences to one.
+//! Arrays that are not plain references. Each dereferences to its contents.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use super::{Scalar, in_kernels_only};
-use crate::front::Cell;
-use crate::{Atomic, AtomicElement, Element};
+use super::in_kernels_only;
+use crate::front::layout::Layout;
+use crate::{Atomic, AtomicElement, Element, MemoryScope};
 
-/// A kernel parameter that the kernel overwrites: `Out<[T]>`.
+/// A kernel parameter that the kernel overwrites: `Out<[T]>` or `Out<Array<T, N>>`.
 ///
 /// The old contents are not moved to the place, and a failure that they carried is forgotten.
 /// Elements that the kernel does not write are unspecified afterwards, so a kernel that writes
@@ -15,52 +15,83 @@ use crate::{Atomic, AtomicElement, Element};
 #[derive(Debug)]
 pub struct Out<T: ?Sized>(PhantomData<T>);
 
-/// An array in a block's shared memory, from [`Block::shared`](crate::Block::shared).
+/// An array that a block's threads share, with unspecified contents at first.
+///
+/// [`Block::shared`](crate::Block::shared) makes one of a fixed length. For a length chosen at
+/// launch, take a `Shared<[T]>` parameter, whose argument is that length:
+///
+/// ```
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn reverse(t: Thread, tile: Shared<[u32]>, x: &mut [u32]) {
+///     tile[t.rank()] = x[t.rank()];
+///     t.block().sync();
+///     x[t.rank()] = tile[tile.len() - 1 - t.rank()];
+/// }
+///
+/// let ctx = Context::new()?;
+/// let x = ctx.data(vec![1, 2, 3]);
+/// ctx.launch(con(3), reverse(3, &x))?;
+/// assert_eq!(x.to_vec()?, [3, 2, 1]);
+/// # Ok::<(), warploom::Error>(())
+/// ```
 #[derive(Debug)]
-pub struct Shared<T, const N: usize>(PhantomData<T>);
+pub struct Shared<T: ?Sized>(PhantomData<T>);
 
-macro_rules! deref_to_slice {
-    ([$($generics:tt)*] $ty:ty) => {
-        impl<$($generics)*> Deref for $ty {
-            type Target = [T];
+macro_rules! deref_to_contents {
+    ($($name:ident)*) => {$(
+        impl<T: ?Sized> Deref for $name<T> {
+            type Target = T;
 
-            fn deref(&self) -> &[T] {
+            fn deref(&self) -> &T {
                 in_kernels_only()
             }
         }
 
-        impl<$($generics)*> DerefMut for $ty {
-            fn deref_mut(&mut self) -> &mut [T] {
+        impl<T: ?Sized> DerefMut for $name<T> {
+            fn deref_mut(&mut self) -> &mut T {
                 in_kernels_only()
             }
         }
-    };
+    )*};
 }
 
-deref_to_slice!([T] Out<[T]>);
-deref_to_slice!([T, const N: usize] Shared<T, N>);
+deref_to_contents!(Out Shared);
 
 /// A type that shared memory can hold: an [`Element`], or an [`Atomic`] of one.
-pub trait SharedElement: Stored {}
+#[diagnostic::on_unimplemented(
+    message = "shared memory cannot hold `{Self}`",
+    label = "use an `Element` or an `Atomic`",
+    note = "for a type of your own, write `#[derive(Clone, Copy, Element)]`"
+)]
+pub trait SharedElement: Cell {}
 
 /// The private side of [`SharedElement`], which also seals it.
-pub trait Stored {
-    /// The type in memory.
-    const TYPE: warploom_ir::Type;
-    /// How kernels access it.
-    const CELL: Cell;
+pub trait Cell {
+    /// The scope of its accesses, if they are atomic.
+    const SCOPE: Option<MemoryScope>;
+
+    /// Its scalars.
+    fn cell_layout() -> Layout;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Element> SharedElement for T {}
 
-impl<T: Element> Stored for T {
-    const TYPE: warploom_ir::Type = <T as Scalar>::TYPE;
-    const CELL: Cell = Cell::Plain;
+impl<T: Element> Cell for T {
+    const SCOPE: Option<MemoryScope> = None;
+
+    fn cell_layout() -> Layout {
+        T::__layout()
+    }
 }
 
 impl<T: AtomicElement> SharedElement for Atomic<T> {}
 
-impl<T: AtomicElement> Stored for Atomic<T> {
-    const TYPE: warploom_ir::Type = <T as Scalar>::TYPE;
-    const CELL: Cell = Cell::Atomic;
+impl<T: AtomicElement> Cell for Atomic<T> {
+    const SCOPE: Option<MemoryScope> = Some(MemoryScope::Block);
+
+    fn cell_layout() -> Layout {
+        T::__layout()
+    }
 }

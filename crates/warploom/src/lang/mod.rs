@@ -1,23 +1,37 @@
 //! The types that kernel code uses.
 //!
-//! These are declarations for rustc to check against. Their values exist only inside kernels,
-//! where the front end gives each method its meaning, so the host can never call one.
+//! Most have values only inside kernels, so the host can never call their methods. A method is
+//! either kernel code, or an `#[intrinsic]` that builds its IR.
 
+mod array;
 mod atomic;
+mod bits;
+mod block;
 mod element;
 mod memory;
+mod number;
+mod operator;
 mod reduce;
 mod thread;
+mod warp;
 
-pub use atomic::{Atomic, AtomicElement};
-pub(crate) use element::Scalar;
-pub use element::{Element, Number};
-pub(crate) use memory::Stored;
+pub use array::Array;
+pub use atomic::{Atomic, AtomicElement, MemoryScope, fence};
+pub(crate) use bits::pack;
+pub use bits::{Reader, Writer};
+pub use block::Block;
+pub use element::Element;
+pub(crate) use element::option_layout;
+pub(crate) use memory::Cell;
 pub use memory::{Out, Shared, SharedElement};
-pub use reduce::{Max, Min, Operator, Product, Reduce, Sum};
-pub use thread::{Block, Thread, Warp};
+pub use number::{__Floats, __Ints, __OrderedNumbers, Float, Int, Number, Ordered};
+pub use operator::{Max, Min, Operator, Product, Sum};
+pub use reduce::Reduce;
+pub(crate) use thread::thread_rank;
+pub use thread::{Dim3, Thread};
+pub use warp::Warp;
 
 /// The body of a method whose receiver the host cannot make.
-fn in_kernels_only() -> ! {
+pub(crate) fn in_kernels_only() -> ! {
     unreachable!("values of this type exist only inside kernels")
 }

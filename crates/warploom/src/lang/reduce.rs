@@ -1,23 +1,31 @@
 //! Reductions.
 //!
-//! Each thread pushes into an accumulator of its own. When the kernel ends, [`reduce_block`]
-//! combines a block's accumulators into one partial result, and a second launch, of [`fold`],
-//! combines those. Nothing depends on which block finishes first, so the tree is fixed by the
-//! launch's shape.
+//! Each thread pushes into a partial result of its own, and a later launch combines those. Nothing
+//! depends on which block finishes first, so the tree is fixed by the launch's shape.
+//!
+//! - For one element, that is a variable. [`reduce_block`] combines a block's when the kernel ends,
+//!   and [`fold`] combines the blocks'.
+//! - For a slice, it is a slice in scratch memory, and [`fold_slices`] combines them all.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use warploom_ir::{Access, BinaryOp, Constant, Type, WARP, eval};
+use warploom_ir::{Access, WARP};
 
 use super::in_kernels_only;
-use crate::call::{Bound, Reduction, Role, bind};
+use crate::call::{Bound, Extent, Reduction, Role, Start, bind};
 use crate::flow::Datum;
-use crate::front::twin::{Called, Callee, Twin};
-use crate::{Number, Thread, Warp, device};
+use crate::front::lower::{Lowered, Lowering};
+use crate::front::probe::any;
+use crate::front::twin::twin_of;
+use crate::front::value::Val;
+use crate::{Element, Operator, Thread, device};
 
-/// A kernel parameter that combines the values pushed by all threads, and overwrites a scalar with
-/// the result. With nothing pushed, that is the operator's identity.
+/// A kernel parameter that combines the values pushed by all threads: into one element for
+/// `Reduce<T, Op>`, or into each element of a slice for `Reduce<[T], Op>`.
+///
+/// The result overwrites the datum, with the operator's identity where nothing was pushed, unless
+/// the call [accumulates](crate::KernelCall::accumulate).
 ///
 /// The order of combining depends on the device and the launch's shape, and never on scheduling
 /// or the number of workers. So a sum of floats is the same on every run.
@@ -25,147 +33,184 @@ use crate::{Number, Thread, Warp, device};
 /// ```
 /// # use warploom::prelude::*;
 /// #[kernel]
-/// fn extremes(i: usize, x: &[i32], least: Reduce<i32, Min>, greatest: Reduce<i32, Max>) {
+/// fn tally(i: usize, x: &[i32], least: Reduce<i32, Min>, by_sign: Reduce<[i32], Sum>) {
 ///     least.push(x[i]);
-///     greatest.push(x[i]);
+///     by_sign.push(usize::from(x[i] < 0), x[i]);
 /// }
 ///
 /// let ctx = Context::new()?;
 /// let x = ctx.data(vec![3, -4, 5]);
-/// let (least, greatest) = (ctx.scalar(0), ctx.scalar(0));
-/// ctx.parallel_for(3, extremes(&x, &least, &greatest))?;
-/// assert_eq!((least.get()?, greatest.get()?), (-4, 5));
+/// let (least, by_sign) = (ctx.scalar(0), ctx.data(vec![0; 2]));
+/// ctx.parallel_for(3, tally(&x, &least, &by_sign))?;
+/// assert_eq!((least.get()?, by_sign.to_vec()?), (-4, vec![8, -4]));
 /// # Ok::<(), warploom::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
-pub struct Reduce<T, Op>(PhantomData<(T, Op)>);
+#[derive(Debug)]
+pub struct Reduce<T: ?Sized, Op>(PhantomData<Op>, PhantomData<T>);
 
-impl<T: Number, Op: Operator> Reduce<T, Op> {
+impl<T: ?Sized, Op> Copy for Reduce<T, Op> {}
+
+impl<T: ?Sized, Op> Clone for Reduce<T, Op> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+#[device]
+impl<T: Element, Op: Operator<T>> Reduce<T, Op> {
     /// Adds a value to the reduction. A thread may push any number of them.
     pub fn push(self, value: T) {
-        let _ = value;
+        let partial = self.partial();
+        *partial = Op::combine(*partial, value);
+    }
+
+    #[intrinsic(own_partial)]
+    fn partial(self) -> &'static mut T {
         in_kernels_only()
     }
 }
 
-/// How a [`Reduce`] combines values: [`Sum`], [`Product`], [`Min`] or [`Max`].
-pub trait Operator: Combine + Copy + 'static {}
-
-/// The private side of [`Operator`], which also seals it.
-pub trait Combine {
-    /// The operator in the IR.
-    const OP: BinaryOp;
-    /// The identity, once a saturating cast has taken it to the element's type.
-    const IDENTITY: f64;
-}
-
-macro_rules! operators {
-    ($($(#[$doc:meta])* $name:ident = $op:ident, $identity:expr;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug)]
-        pub struct $name;
-
-        impl Operator for $name {}
-
-        impl Combine for $name {
-            const OP: BinaryOp = BinaryOp::$op;
-            const IDENTITY: f64 = $identity;
+#[device]
+impl<T: Element, Op: Operator<T>> Reduce<[T], Op> {
+    /// Adds a value to the reduction for the element at `index`.
+    pub fn push(self, index: usize, value: T) {
+        let partials = self.partials();
+        if index >= partials.len() {
+            panic!(
+                "index {index} is out of range for a reduction of length {}",
+                partials.len()
+            );
         }
-    )*};
+        partials[index] = Op::combine(partials[index], value);
+    }
+
+    /// The number of elements.
+    pub fn len(self) -> usize {
+        self.partials().len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    #[intrinsic(own_partial)]
+    fn partials(self) -> &'static mut [T] {
+        in_kernels_only()
+    }
 }
 
-operators! {
-    /// Adds. Integers wrap. The identity is 0.
-    Sum = Add, 0.0;
-    /// Multiplies. Integers wrap. The identity is 1.
-    Product = Mul, 1.0;
-    /// Keeps the least, ignoring NaN. The identity is the type's `MAX`, or infinity.
-    Min = Min, f64::INFINITY;
-    /// Keeps the greatest, ignoring NaN. The identity is the type's `MIN`, or minus infinity.
-    Max = Max, f64::NEG_INFINITY;
+fn own_partial(cx: &mut Lowering, arguments: &[Val]) -> Lowered<Val> {
+    Ok(cx.parts(&arguments[0].pointee())?[0].borrow())
 }
 
+/// The kernels here are bound by hand, because scratch memory has no `Data`.
 impl Reduction {
-    pub(crate) fn of<T: Number, Op: Operator>() -> Self {
-        let [identity] = eval::cast(Type::F64, T::TYPE, &[Op::IDENTITY.to_bits()]);
+    pub(crate) fn of<T: Element, Op: Operator<T>>() -> Self {
         Self {
-            op: Op::OP,
-            identity: Constant::from_bits(T::TYPE, identity),
-            reduce_block: reduce_block::<T, Op>::callee,
+            identity: twin_of(Op::__kernel_identity),
+            clear: twin_of(|| clear::<T, Op>::__kernel_call(any())),
+            reduce_block: twin_of(|| reduce_block::<T, Op>::__kernel_call(any(), any(), any())),
             fold: bind_fold::<T, Op>,
+            fold_slices: bind_fold_slices::<T, Op>,
+            merge: bind_merge::<T, Op>,
         }
     }
 }
 
-fn bind_fold<T: Number, Op: Operator>(partials: Arc<Datum>, total: Arc<Datum>) -> Bound {
-    let binder = bind::<fold<T, Op>, usize>()
-        .datum::<[T]>("partials", partials, Role::Plain(Access::Read))
-        .datum::<T>("total", total, Role::Reduce(Reduction::of::<T, Op>()));
-    binder.finish().bound
+fn bind_fold<T: Element, Op: Operator<T>>(partials: Arc<Datum>, total: Arc<Datum>) -> Bound {
+    let role = Role::Reduce(Reduction::of::<T, Op>(), Start::Identity);
+    bind::<usize, _, _>(|| fold::<T, Op>::__kernel_call(any(), any(), any()))
+        .datum::<T>(
+            "partials",
+            partials,
+            Extent::Slice,
+            Role::Plain(Access::Read),
+        )
+        .datum::<T>("total", total, Extent::One, role)
+        .finish()
+        .bound
 }
 
-/// An element kernel. It is bound by hand, because scratch memory has no `Data`.
+fn bind_fold_slices<T: Element, Op: Operator<T>>(
+    partials: Arc<Datum>,
+    totals: Arc<Datum>,
+) -> Bound {
+    bind::<Thread, _, _>(|| fold_slices::<T, Op>::__kernel_call(any(), any(), any()))
+        .datum::<T>(
+            "partials",
+            partials,
+            Extent::Slice,
+            Role::Plain(Access::Read),
+        )
+        .datum::<T>(
+            "totals",
+            totals,
+            Extent::Slice,
+            Role::Plain(Access::Overwrite),
+        )
+        .finish()
+        .bound
+}
+
+fn bind_merge<T: Element, Op: Operator<T>>(new: Arc<Datum>, totals: Arc<Datum>) -> Bound {
+    bind::<usize, _, _>(|| merge::<T, Op>::__kernel_call(any(), any(), any()))
+        .datum::<T>("new", new, Extent::Slice, Role::Plain(Access::Read))
+        .datum::<T>(
+            "totals",
+            totals,
+            Extent::Slice,
+            Role::Plain(Access::ReadWrite),
+        )
+        .finish()
+        .bound
+}
+
 #[device]
 #[allow(dead_code, reason = "only its twin is used")]
-fn fold<T: Number, Op: Operator>(i: usize, partials: &[T], total: Reduce<T, Op>) {
+fn clear<T: Element, Op: Operator<T>>(partials: &mut [T]) {
+    partials.fill(Op::identity());
+}
+
+#[device]
+#[allow(dead_code, reason = "only its twin is used")]
+fn fold<T: Element, Op: Operator<T>>(i: usize, partials: &[T], total: Reduce<T, Op>) {
     total.push(partials[i]);
 }
 
-/// Writes the combination of the whole block's `value`s to `partial`.
+/// A block for each element. Blocks are as wide as those that made the partial results.
 #[device]
 #[allow(dead_code, reason = "only its twin is used")]
-fn reduce_block<T: Number, Op: Operator>(t: Thread, value: T, partial: &mut T) {
+fn fold_slices<T: Element, Op: Operator<T>>(t: Thread, partials: &[T], totals: &mut [T]) {
+    let own = partials.iter().skip(t.rank()).step_by(t.size());
+    let value = own.fold(Op::identity(), |all, &partial| Op::combine(all, partial));
+    reduce_block::<T, Op>(t, value, &mut totals[t.block().index()]);
+}
+
+#[device]
+#[allow(dead_code, reason = "only its twin is used")]
+fn merge<T: Element, Op: Operator<T>>(i: usize, new: &[T], totals: &mut [T]) {
+    totals[i] = Op::combine(totals[i], new[i]);
+}
+
+/// Writes the combination of the whole block's `value`s to `partial`. No thread has returned, and
+/// only one needs the result, so this does less than [`Block::reduce`](crate::Block::reduce).
+#[device]
+fn reduce_block<T: Element, Op: Operator<T>>(t: Thread, value: T, partial: &mut T) {
     let (block, warp) = (t.block(), t.warp());
-    let mut value = reduce_lanes::<T, Op>(warp, value, warp.size());
+    let mut value = warp.reduce_to_first::<T, Op>(value, warp.size());
     if block.size() > WARP {
         let warps = block.size().div_ceil(WARP);
         let mut per_warp = block.shared::<T, WARP>();
         if warp.rank() == 0 {
-            per_warp[block.rank() / WARP] = value;
+            per_warp[warp.index()] = value;
         }
         block.sync();
-        if block.rank() / WARP == 0 {
-            value = reduce_lanes::<T, Op>(warp, per_warp[warp.rank().min(warps - 1)], warps);
+        if warp.index() == 0 {
+            value = warp.reduce_to_first::<T, Op>(per_warp[warp.rank().min(warps - 1)], warps);
         }
     }
     if block.rank() == 0 {
         *partial = value;
-    }
-}
-
-/// Gives lane 0 the combination of the `value`s of the first `lanes` lanes.
-#[device]
-fn reduce_lanes<T: Number, Op: Operator>(warp: Warp, mut value: T, lanes: usize) -> T {
-    let mut delta = WARP / 2;
-    while delta > 0 {
-        let other = warp.shuffle_down(value, delta);
-        if warp.rank() + delta < lanes {
-            value = combine::<T, Op>(value, other);
-        }
-        delta /= 2;
-    }
-    value
-}
-
-/// `a Op b`, as a device function whose twin is one instruction.
-#[allow(clippy::extra_unused_type_parameters, reason = "the twin uses it")]
-fn combine<T, Op>(_: T, _: T) -> T {
-    in_kernels_only()
-}
-
-#[allow(non_camel_case_types)]
-struct combine<T, Op> {
-    generics: PhantomData<(T, Op)>,
-}
-
-impl<T, Op> combine<T, Op> {
-    fn __kernel_call(_: T, _: T) -> Called<T, Self> {
-        Called::NEW
-    }
-}
-
-impl<T, Op: Operator> Twin for combine<T, Op> {
-    fn callee() -> Callee {
-        Callee::intrinsic(|cx, arguments| cx.binary_intrinsic(Op::OP, arguments))
     }
 }

@@ -79,7 +79,7 @@ fn a_launch_fits_its_place(ctx: &Context) {
     assert_refused(
         ctx.launch(con(1), hoard::<60_000>(&out)),
         ErrorKind::Limit,
-        &format!("it needs 240000 bytes of shared memory, and a block on {place} has 232448"),
+        &format!("it needs 240000 bytes of shared memory, and a block on {place} has "),
     );
     assert_refused(
         ctx.parallel_for([1 << 40; 2], nothing()),

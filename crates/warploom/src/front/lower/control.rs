@@ -1,24 +1,49 @@
 //! Branches, loops and jumps.
 
-use warploom_ir::Op;
+use warploom_ir::{Handle, Label, Op};
 
-use super::{Exit, JumpTarget, Lowered, Lowering, Stop};
-use crate::front::syntax::{Arm, Expr, Join, Kind};
-use crate::front::value::{Place, Val};
+use super::join::Join;
+use super::{Lowered, Lowering, Stop};
+use crate::front::layout::Form;
+use crate::front::place::Place;
+use crate::front::syntax::{Arm, Expr, Kind, LeafId};
+use crate::front::value::Val;
+
+/// The end of a scope, and what carries a value there.
+#[derive(Clone)]
+pub(super) struct Exit {
+    pub label: Handle<Label>,
+    pub join: Join,
+}
+
+/// A loop or a labelled block.
+#[derive(Clone)]
+pub(super) struct JumpTarget {
+    exit: Exit,
+    next_round: Option<Handle<Label>>,
+}
 
 impl Lowering {
     /// A scope that `lower` fills, and the value delivered to its exit.
     pub(super) fn scope(
         &mut self,
-        join: Join,
         lower: impl FnOnce(&mut Self, &Exit) -> Lowered<()>,
     ) -> Lowered<Val> {
-        self.joined(join, |cx, result| {
-            let (label, result) = (cx.builder.label(), result.clone());
-            let body = cx.nested(|cx| lower(cx, &Exit { label, result }))?;
-            cx.builder.push(Op::Scope(label, body));
-            Ok(())
+        self.joined(|cx, join| {
+            let join = join.clone();
+            cx.breakable(|cx, label| lower(cx, &Exit { label, join }))
         })
+    }
+
+    /// A scope with no value.
+    pub fn breakable(
+        &mut self,
+        lower: impl FnOnce(&mut Self, Handle<Label>) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let label = self.builder.label();
+        let body = self.nested(|cx| lower(cx, label))?;
+        self.builder.push(Op::Scope(label, body));
+        Ok(())
     }
 
     /// A loop whose every round is what `round` builds.
@@ -39,126 +64,213 @@ impl Lowering {
     pub(super) fn round(
         &mut self,
         exit: &Exit,
-        lower: impl FnOnce(&mut Self) -> Lowered<()>,
+        lower: impl FnOnce(&mut Self) -> Lowered<Val>,
     ) -> Lowered<()> {
-        let scope = self.scope(None, |cx, end| {
-            let (exit, next_round) = (exit.clone(), Some(end.label));
+        self.breakable(|cx, end| {
+            let (exit, next_round) = (exit.clone(), Some(end));
             cx.targeted(JumpTarget { exit, next_round }, lower)
-        });
-        scope.map(drop)
+                .map(drop)
+        })
     }
 
-    pub(super) fn labelled(&mut self, body: &Expr, join: Join) -> Lowered<Val> {
-        self.scope(join, |cx, exit| {
+    pub(super) fn labelled(&mut self, body: &Expr) -> Lowered<Val> {
+        self.scope(|cx, exit| {
             let target = JumpTarget {
                 exit: exit.clone(),
                 next_round: None,
             };
-            cx.targeted(target, |cx| cx.deliver(body, &exit.result))
+            cx.targeted(target, |cx| cx.deliver_expr(&exit.join, Some(body)))
         })
     }
 
-    pub(super) fn endless_loop(&mut self, body: &Expr, join: Join) -> Lowered<Val> {
-        self.scope(join, |cx, exit| {
-            cx.repeat(|cx| cx.round(exit, |cx| cx.deliver(body, &None)))
-        })
+    pub(super) fn endless_loop(&mut self, body: &Expr) -> Lowered<Val> {
+        self.scope(|cx, exit| cx.repeat(|cx| cx.round(exit, |cx| cx.value(body))))
     }
 
     pub(super) fn while_loop(&mut self, condition: &Expr, body: &Expr) -> Lowered<Val> {
-        self.scope(None, |cx, exit| {
+        self.scope(|cx, exit| {
             let round = |cx: &mut Self| {
-                cx.require(condition, |cx| cx.leave(exit, None))?;
-                cx.deliver(body, &None)
+                cx.require(condition, exit.label)
+                    .and_then(|()| cx.value(body))
             };
             cx.repeat(|cx| cx.round(exit, round))
+        })?;
+        Ok(Val::unit())
+    }
+
+    /// Leaves the scope `otherwise` unless `condition` holds, and brings its bindings into scope.
+    fn require(&mut self, condition: &Expr, otherwise: Handle<Label>) -> Lowered<()> {
+        let leave = |cx: &mut Self| cx.leave(otherwise);
+        match condition.kind {
+            Kind::And(a, b) if has_let(condition) => self
+                .require(a, otherwise)
+                .and_then(|()| self.require(b, otherwise)),
+            Kind::Matches(pattern, value) => {
+                let place = self.scrutinee(value, [pattern])?;
+                let matches = self.test(pattern, &place)?;
+                self.branch(matches, |_| Ok(()), leave)?;
+                self.bind_from(pattern, &place)
+            }
+            _ => {
+                let holds = self.condition(condition)?;
+                self.branch(holds, |_| Ok(()), leave)
+            }
+        }
+    }
+
+    pub(super) fn if_expression(
+        &mut self,
+        condition: &Expr,
+        then: &Expr,
+        otherwise: Option<&Expr>,
+    ) -> Lowered<Val> {
+        if let Kind::Matches(pattern, value) = condition.kind {
+            let place = self.scrutinee(value, [pattern])?;
+            let matches = self.test(pattern, &place)?;
+            let then = |cx: &mut Self| cx.bind_from(pattern, &place).and_then(|()| cx.value(then));
+            return self.either(matches, then, |cx| cx.optional_value(otherwise));
+        }
+        if !has_let(condition) {
+            let holds = self.condition(condition)?;
+            return self.either(
+                holds,
+                |cx| cx.value(then),
+                |cx| cx.optional_value(otherwise),
+            );
+        }
+        self.scope(|cx, exit| {
+            cx.breakable(|cx, failed| {
+                cx.require(condition, failed)?;
+                cx.leave_with(exit, Some(then))
+            })?;
+            cx.deliver_expr(&exit.join, otherwise)
         })
     }
 
-    /// Goes on only if `condition` holds, with its bindings in scope. `otherwise` diverges.
-    fn require(
+    /// The value of `if condition { then } else { otherwise }`.
+    fn either(
         &mut self,
-        condition: &Expr,
-        otherwise: impl FnOnce(&mut Self) -> Lowered<()>,
-    ) -> Lowered<()> {
-        let Kind::Matches(pattern, value) = condition.kind else {
-            let holds = self.scalar(condition)?;
-            return self.branch(holds, |_| Ok(()), otherwise);
-        };
-        let value = self.value(value)?;
-        let matches = self.matches(pattern, &value)?;
-        self.branch(matches, |_| Ok(()), otherwise)?;
-        self.bind(pattern, value)
+        condition: warploom_ir::Operand,
+        then: impl FnOnce(&mut Self) -> Lowered<Val>,
+        otherwise: impl FnOnce(&mut Self) -> Lowered<Val>,
+    ) -> Lowered<Val> {
+        if let Some(constant) = condition.as_constant() {
+            return if constant.bits() == 0 {
+                otherwise(self)
+            } else {
+                then(self)
+            };
+        }
+        self.joined(|cx, join| {
+            cx.branch(
+                condition,
+                |cx| then(cx).and_then(|value| cx.deliver(join, &value)),
+                |cx| otherwise(cx).and_then(|value| cx.deliver(join, &value)),
+            )
+        })
     }
 
-    /// An `if` or `if let`.
-    pub(super) fn conditional(
-        &mut self,
-        condition: &Expr,
-        then: impl FnOnce(&mut Self) -> Lowered<()>,
-        otherwise: impl FnOnce(&mut Self) -> Lowered<()>,
-    ) -> Lowered<()> {
-        let Kind::Matches(pattern, value) = condition.kind else {
-            let holds = self.scalar(condition)?;
-            return self.branch(holds, then, otherwise);
+    pub(super) fn match_expression(&mut self, scrutinee: &Expr, arms: &[Arm]) -> Lowered<Val> {
+        let patterns = arms.iter().map(|arm| &arm.pattern);
+        // A guard may change what is matched.
+        let place = match arms.iter().any(|arm| arm.guard.is_some()) {
+            true => self.scrutinee_in_place(scrutinee, patterns)?,
+            false => self.scrutinee(scrutinee, patterns)?,
         };
-        let value = self.value(value)?;
-        let matches = self.matches(pattern, &value)?;
-        let then = |cx: &mut Self| cx.bind(pattern, value).and_then(|()| then(cx));
-        self.branch(matches, then, otherwise)
+        self.joined(|cx, join| cx.arms(&place, arms, join))
     }
 
-    /// A `match`, as a chain of `if`s. rustc has proved that the last arm takes what is left.
-    pub(super) fn arms(
-        &mut self,
-        place: &Place,
-        arms: &[Arm],
-        result: &Option<Place>,
-    ) -> Lowered<()> {
+    /// A chain of `if`s. rustc has proved that the last arm takes what is left.
+    fn arms(&mut self, place: &Place, arms: &[Arm], join: &Join) -> Lowered<()> {
         let Some((arm, rest)) = arms.split_first() else {
             return Ok(());
         };
+        let cases = self.cases(arm, place)?;
         let take = |cx: &mut Self| {
-            cx.bind_from(&arm.pattern, place)?;
-            cx.deliver(&arm.body, result)
+            cx.bind_case(&cases, place)?;
+            cx.deliver_expr(join, Some(&arm.body))
         };
         if rest.is_empty() {
             return take(self);
         }
-        let mut chosen = self.test(&arm.pattern, place.clone())?;
-        if let Some(guard) = arm.guard {
-            chosen = self.and_then(chosen, |cx| {
-                cx.bind_from(&arm.pattern, place)?;
-                cx.scalar(guard)
-            })?;
-        }
-        self.branch(chosen, take, |cx| cx.arms(place, rest, result))
+        let chosen = self.any_case(&cases);
+        self.branch(chosen, take, |cx| cx.arms(place, rest, join))
     }
 
     pub(super) fn jump<T>(&mut self, kind: &Kind) -> Lowered<T> {
-        let frame = self.frame();
-        let (exit, value) = match *kind {
-            Kind::Break(target, value) => (Some(frame.targets[target].exit.clone()), value),
-            Kind::Continue(target) => {
-                let label = frame.targets[target].next_round;
-                (
-                    label.map(|label| Exit {
-                        label,
-                        result: None,
-                    }),
-                    None,
-                )
+        match *kind {
+            Kind::Break(target, value) => {
+                let exit = self.frame().targets[target].exit.clone();
+                self.leave_with(&exit, value)
             }
-            Kind::Return(value) => (frame.exit.clone(), value),
+            Kind::Continue(target) => {
+                let label = self.frame().targets[target].next_round;
+                self.leave(label.expect("rustc allows `continue` only in a loop"))
+            }
+            Kind::Return(value) => {
+                let exit = self.body_exit();
+                self.leave_with(&exit, value)
+            }
             _ => unreachable!("the caller matched one of these"),
-        };
-        self.leave(&exit.expect("rustc has checked each jump's target"), value)
+        }
     }
 
-    fn leave<T>(&mut self, exit: &Exit, value: Option<&Expr>) -> Lowered<T> {
-        if let Some(value) = value {
-            self.deliver(value, &exit.result)?;
-        }
-        self.builder.push(Op::Break(exit.label));
+    pub(super) fn question_mark(
+        &mut self,
+        operand: &Expr,
+        layout: LeafId,
+        convert: LeafId,
+    ) -> Lowered<Val> {
+        let operand = Place::Fixed(self.value(operand)?);
+        let is_result = operand
+            .form()
+            .and_then(|form: Form| form.position("Err"))
+            .is_some();
+        let (good, bad) = if is_result {
+            ("Ok", "Err")
+        } else {
+            ("Some", "None")
+        };
+        let (has_failed, failure) = self.variant(&operand, bad)?;
+        self.when(has_failed, |cx| {
+            let mut fields = Vec::new();
+            if let Some(error) = cx.parts(&failure)?.first() {
+                let (convert, error) = (cx.callee(convert), cx.read(error)?);
+                fields.push(("0", cx.call(convert, vec![error])?));
+            }
+            let (exit, blank) = (cx.body_exit(), cx.layout(layout).zero());
+            let result = cx.assemble(blank, bad, fields)?;
+            cx.deliver(&exit.join, &result)?;
+            cx.leave(exit.label)
+        })?;
+        let success = self.field(&operand, good)?;
+        let payload = self.field(&success, "0")?;
+        self.read(&payload)
+    }
+
+    fn body_exit(&mut self) -> Exit {
+        self.frame()
+            .exit
+            .clone()
+            .expect("the macro has noted that this body returns")
+    }
+
+    fn leave_with<T>(&mut self, exit: &Exit, value: Option<&Expr>) -> Lowered<T> {
+        self.deliver_expr(&exit.join, value)?;
+        self.leave(exit.label)
+    }
+
+    pub(super) fn leave<T>(&mut self, label: Handle<Label>) -> Lowered<T> {
+        self.builder.push(Op::Break(label));
         Err(Stop::Diverged)
+    }
+}
+
+/// Whether a condition is a chain with a `let` in it.
+fn has_let(condition: &Expr) -> bool {
+    match condition.kind {
+        Kind::Matches(..) => true,
+        Kind::And(a, b) => has_let(a) || has_let(b),
+        _ => false,
     }
 }

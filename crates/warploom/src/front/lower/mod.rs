@@ -1,22 +1,34 @@
 //! Walks syntax trees and builds IR.
+//!
+//! Constants are folded on the way, and a branch on a constant builds only the arm that it takes.
 
+mod access;
+mod aggregates;
 mod arithmetic;
+mod calls;
+mod compare;
 mod control;
-mod faults;
+mod indexing;
 mod iteration;
+mod join;
+mod messages;
 mod patterns;
 mod places;
 
-use std::ptr;
-
 use warploom_ir::analysis::falls_through;
-use warploom_ir::{Block, Builder, Handle, Label, Op, Operand};
+use warploom_ir::{Block, Builder, Location, Op, Operand};
 
-use super::plain::Layout;
-use super::syntax::{Expr, Function, Join, Kind, LeafId};
-use super::twin::{Callee, Fact, Leaf, Target};
-use super::value::{Place, Val};
-pub(crate) use faults::{Shown, message};
+use super::layout::Layout;
+use super::syntax::{Access, Expr, Kind, LeafId};
+use super::twin::{Callee, Fact};
+use super::value::Val;
+pub(crate) use arithmetic::{conversions, widened};
+pub(crate) use calls::Closure;
+use calls::Frame;
+pub(crate) use compare::Fieldwise;
+pub(crate) use indexing::Bounds;
+pub(crate) use iteration::{Items, Stage, Walk};
+pub(crate) use messages::{Shown, message};
 
 /// Why an expression has no value.
 pub(crate) enum Stop {
@@ -33,76 +45,25 @@ pub(crate) struct Lowering {
     pub builder: Builder,
     /// What ends each fault's message: it says which thread failed.
     pub culprit: Vec<Shown>,
+    /// The extent of a block in threads, along x, y and z.
+    pub block: [u32; 3],
+    /// The extent of the launch in blocks, along x, y and z.
+    pub grid: [Operand; 3],
     /// The calls being inlined, innermost last.
     frames: Vec<Frame>,
 }
 
-/// One inlined call.
-struct Frame {
-    function: &'static Function,
-    leaves: Vec<Leaf>,
-    variables: Vec<Option<Place>>,
-    /// The enclosing loops and labelled blocks, outermost first.
-    targets: Vec<JumpTarget>,
-    /// Where `return` goes, if the function has one.
-    exit: Option<Exit>,
-}
-
-/// The end of a scope, and the variable that carries a value there.
-#[derive(Clone)]
-struct Exit {
-    label: Handle<Label>,
-    result: Option<Place>,
-}
-
-#[derive(Clone)]
-struct JumpTarget {
-    exit: Exit,
-    next_round: Option<Handle<Label>>,
-}
-
 impl Lowering {
-    pub fn new(builder: Builder) -> Self {
+    /// Starts a kernel whose blocks are in a row.
+    pub fn new(name: &str, block: [u32; 3]) -> Self {
+        let one = Operand::constant(1_usize);
         Self {
-            builder,
+            builder: Builder::new(name, block.iter().product()),
             culprit: Vec::new(),
+            block,
+            grid: [warploom_ir::Input::BlockCount.into(), one, one],
             frames: Vec::new(),
         }
-    }
-
-    /// Inlines a call.
-    pub fn call(&mut self, callee: Callee, arguments: Vec<Val>) -> Lowered<Val> {
-        let (function, leaves) = match callee.0 {
-            Target::Intrinsic(lower) => return lower(self, &arguments),
-            Target::Function(function, leaves) => (function, leaves),
-        };
-        if self.frames.iter().any(|f| ptr::eq(f.function, function)) {
-            let name = function.name;
-            return self.refuse(format!("`{name}` is recursive; write a loop"));
-        }
-        self.frames.push(Frame {
-            function,
-            leaves,
-            variables: vec![None; function.variables.len()],
-            targets: Vec::new(),
-            exit: None,
-        });
-        let result = self.located(&function.body, |cx| cx.body(function, arguments));
-        self.frames.pop();
-        result
-    }
-
-    fn body(&mut self, function: &Function, arguments: Vec<Val>) -> Lowered<Val> {
-        for (pattern, argument) in function.parameters.iter().zip(arguments) {
-            self.bind(pattern, argument)?;
-        }
-        if !function.has_return {
-            return self.value(&function.body);
-        }
-        self.scope(function.result, |cx, exit| {
-            cx.frame().exit = Some(exit.clone());
-            cx.deliver(&function.body, &exit.result)
-        })
     }
 
     /// Evaluates an expression.
@@ -116,100 +77,104 @@ impl Lowering {
         exprs.iter().map(|expr| self.value(expr)).collect()
     }
 
-    /// A built-in takes numbers by value, so one behind a reference is read in its turn.
-    fn arguments(&mut self, callee: &Callee, exprs: &[Expr]) -> Lowered<Vec<Val>> {
-        let argument = |expr| match (self.value(expr)?, &callee.0) {
-            (value, Target::Intrinsic(_)) => Ok(value.pointee().read(&mut self.builder)),
-            (value, Target::Function(..)) => Ok(value),
-        };
-        exprs.iter().map(argument).collect()
+    fn optional_value(&mut self, expr: Option<&Expr>) -> Lowered<Val> {
+        expr.map_or(Ok(Val::unit()), |expr| self.value(expr))
     }
 
-    fn scalar(&mut self, expr: &Expr) -> Lowered<Operand> {
-        Ok(self.value(expr)?.scalar(&mut self.builder))
+    fn condition(&mut self, expr: &Expr) -> Lowered<Operand> {
+        let value = self.value(expr)?;
+        self.scalar(&value)
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Lowered<Val> {
-        let unit = |()| Val::UNIT;
+        let unit = |()| Val::unit();
         match expr.kind {
             Kind::Constant(leaf) => Ok(self.constant(leaf)),
-            Kind::Variable(_)
-            | Kind::Deref(_)
-            | Kind::Field(..)
-            | Kind::Index(..)
-            | Kind::SubSlice(..) => Ok(self.place(expr)?.read(&mut self.builder)),
-            Kind::Borrow(place) => self.borrow(place),
-            Kind::Assign(place, value) => self.assign(place, value).map(unit),
-            Kind::Update(place, op, value, is_built_in) => {
-                self.update(place, op, value, is_built_in).map(unit)
+            Kind::Variable(_) | Kind::Deref(_) | Kind::Field(..) | Kind::Index { .. } => {
+                let place = self.place(expr, Access::Copy)?;
+                self.read(&place)
             }
+            Kind::Borrow(place, access) => self.place(place, access).map(|place| place.borrow()),
+            Kind::Assign(to, value) => self.assign(to, value).map(unit),
+            Kind::Update {
+                place,
+                value,
+                callee,
+                is_primitive,
+            } => self.update(place, value, callee, is_primitive),
 
-            Kind::Tuple(parts) => self.values(parts).map(Val::Tuple),
-            Kind::Repeat(element, layout) => {
-                let len = Place::Fixed(self.layout(layout).zero()).parts().len();
-                Ok(Val::Tuple(vec![self.value(element)?; len]))
-            }
-            Kind::Variant(variant, payload, layout) => {
-                let payload = self.values(payload)?;
-                Ok(variant.construct(payload, &self.layout(layout)))
-            }
-            Kind::Call(leaf, arguments) => {
-                let callee = self.callee(leaf);
-                let arguments = self.arguments(&callee, arguments)?;
-                self.call(callee, arguments)
-            }
+            Kind::Tuple(parts) => self.values(parts).map(Val::tuple),
+            Kind::Array(elements) => self.values(elements).map(Val::array),
+            Kind::Repeat(element, layout) => self.repeated(element, layout),
+            Kind::Range(start, end, kind) => self.range([start, end], kind),
+            Kind::Construct {
+                name,
+                fields,
+                base,
+                layout,
+            } => self.construct(name, fields, base, layout),
+            Kind::Closure(body, moved) => self.closure(body, moved),
 
-            Kind::Unary(..)
-            | Kind::Binary(..)
-            | Kind::Compare(..)
-            | Kind::Cast(..)
-            | Kind::And(..)
-            | Kind::Or(..) => self.operation(&expr.kind).map(Val::Scalar),
+            Kind::Call(callee, arguments) => self.function_call(callee, arguments),
+            Kind::Method(callee, receiver, arguments) => {
+                self.method_call(callee, receiver, arguments)
+            }
+            Kind::Apply(closure, arguments) => self.closure_call(closure, arguments),
+            Kind::Compare(comparison, callee, a, b) => self
+                .comparison(comparison, callee, [a, b])
+                .map(|(holds, _)| holds.into()),
+            Kind::And(a, b) => {
+                let a = self.condition(a)?;
+                self.and_then(a, |cx| cx.condition(b)).map(Val::from)
+            }
+            Kind::Or(a, b) => {
+                let a = self.condition(a)?;
+                self.or_else(a, |cx| cx.condition(b)).map(Val::from)
+            }
+            Kind::Cast(operand, layout) => self.cast_expression(operand, layout),
 
             Kind::Let(pattern, value, otherwise) => {
                 self.declaration(pattern, value, otherwise).map(unit)
             }
-            Kind::Declare(variable, layout) => {
-                let zero = self.layout(layout).zero();
-                self.declare(variable, zero, true);
-                Ok(Val::UNIT)
+            Kind::Declare(pattern, layout) => {
+                let layout = self.layout(layout);
+                let zero = self.zero(&layout)?;
+                self.bind(pattern, zero).map(unit)
             }
             Kind::Block(statements, tail) => {
                 self.values(statements)?;
-                tail.map_or(Ok(Val::UNIT), |tail| self.value(tail))
+                self.optional_value(tail)
             }
-            Kind::Labelled(body, join) => self.labelled(body, join),
-            Kind::If(condition, then, otherwise, join) => self.joined(join, |cx, result| {
-                let then = |cx: &mut Self| cx.deliver(then, result);
-                cx.conditional(condition, then, |cx| cx.deliver(otherwise, result))
-            }),
-            Kind::Match(scrutinee, arms, join) => {
-                // A guard may change what is matched. With none, one read serves every arm.
-                let scrutinee = if arms.iter().any(|arm| arm.guard.is_some()) {
-                    self.place(scrutinee)?
-                } else {
-                    Place::Fixed(self.value(scrutinee)?)
-                };
-                self.joined(join, |cx, result| cx.arms(&scrutinee, arms, result))
-            }
-            Kind::Matches(..) => unreachable!("`let` is only ever a whole condition"),
-            Kind::Loop(body, join) => self.endless_loop(body, join),
+            Kind::Labelled(body) => self.labelled(body),
+            Kind::If(condition, then, otherwise) => self.if_expression(condition, then, otherwise),
+            Kind::Match(scrutinee, arms) => self.match_expression(scrutinee, arms),
+            Kind::Matches(..) => unreachable!("rustc allows `let` only in a condition"),
+            Kind::Loop(body) => self.endless_loop(body),
             Kind::While(condition, body) => self.while_loop(condition, body),
-            Kind::For(pattern, iteration, body) => self.for_loop(pattern, iteration, body),
+            Kind::For(pattern, items, body) => self.for_loop(pattern, items, body),
             Kind::Break(..) | Kind::Continue(_) | Kind::Return(_) => self.jump(&expr.kind),
-            Kind::Assert(condition, message) => self.assertion(condition, message).map(unit),
-            Kind::Panic(message) => self.panic(message),
+            Kind::Try {
+                operand,
+                layout,
+                convert,
+            } => self.question_mark(operand, layout, convert),
+
+            Kind::Assert(condition, text, message) => {
+                self.assertion(condition, text, message).map(unit)
+            }
+            Kind::Panic(heading, message) => self.panic(heading, message),
+            Kind::Print(stream, message, ending) => self.print(stream, message, ending).map(unit),
         }
     }
 
-    /// Gives the statements that `lower` builds the location of `expr`.
+    /// Gives the statements that `lower` builds the location of `expr`. Those of Warploom's own
+    /// functions keep their caller's, which is the one that a user can act on.
     fn located<T>(&mut self, expr: &Expr, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let location = warploom_ir::Location {
-            file: self.frame().function.file,
-            line: expr.line,
-            column: expr.column,
-        };
-        let outer = std::mem::replace(&mut self.builder.location, location);
+        let (outer, file) = (self.builder.location, self.frame().function.file);
+        if !self.is_in_library() || outer == Location::default() {
+            let (line, column) = (expr.line, expr.column);
+            self.builder.location = Location { file, line, column };
+        }
         let lowered = lower(self);
         self.builder.location = outer;
         lowered
@@ -233,9 +198,15 @@ impl Lowering {
         then: impl FnOnce(&mut Self) -> Lowered<()>,
         otherwise: impl FnOnce(&mut Self) -> Lowered<()>,
     ) -> Lowered<()> {
-        let op = Op::If(condition, self.nested(then)?, self.nested(otherwise)?);
-        self.builder.push(op);
-        Ok(())
+        match condition.as_constant() {
+            Some(constant) if constant.bits() != 0 => then(self),
+            Some(_) => otherwise(self),
+            None => {
+                let op = Op::If(condition, self.nested(then)?, self.nested(otherwise)?);
+                self.builder.push(op);
+                Ok(())
+            }
+        }
     }
 
     /// `if condition { then }`.
@@ -247,54 +218,39 @@ impl Lowering {
         self.branch(condition, then, |_| Ok(()))
     }
 
-    pub fn refuse<T>(&self, problem: String) -> Lowered<T> {
+    /// Ends code that no thread can reach, though its structure does not show that.
+    pub fn unreachable<T>(&mut self) -> Lowered<T> {
+        self.builder.push(Op::Return);
+        Err(Stop::Diverged)
+    }
+
+    pub fn refuse<T>(&self, problem: impl std::fmt::Display) -> Lowered<T> {
         let location = self.builder.location;
         Err(Stop::Refused(format!("at {location}, {problem}")))
     }
 
-    fn frame(&mut self) -> &mut Frame {
-        self.frames.last_mut().expect("code is inside a function")
+    fn fact(&mut self, leaf: LeafId) -> Fact {
+        self.frame().leaves[leaf].0.clone()
     }
 
     fn constant(&mut self, leaf: LeafId) -> Val {
-        match &self.frame().leaves[leaf].0 {
-            Fact::Constant(value) => value.clone(),
+        match self.fact(leaf) {
+            Fact::Constant(value) => value,
             _ => unreachable!("the macro made this leaf a constant"),
         }
     }
 
     fn layout(&mut self, leaf: LeafId) -> Layout {
-        match &self.frame().leaves[leaf].0 {
-            Fact::Layout(layout) => layout.clone(),
+        match self.fact(leaf) {
+            Fact::Layout(layout) => layout,
             _ => unreachable!("the macro made this leaf a layout"),
         }
     }
 
     fn callee(&mut self, leaf: LeafId) -> Callee {
-        match self.frame().leaves[leaf].0 {
+        match self.fact(leaf) {
             Fact::Callee(callee) => callee(),
             _ => unreachable!("the macro made this leaf a callee"),
         }
-    }
-
-    /// The value that the paths of `lower` deliver to a new variable.
-    fn joined(
-        &mut self,
-        join: Join,
-        lower: impl FnOnce(&mut Self, &Option<Place>) -> Lowered<()>,
-    ) -> Lowered<Val> {
-        let zero = join.map(|leaf| self.layout(leaf).zero());
-        let result = zero.map(|zero| zero.into_variable("result", &mut self.builder));
-        lower(self, &result)?;
-        Ok(result.map_or(Val::UNIT, |result| result.read(&mut self.builder)))
-    }
-
-    /// Evaluates `expr` into `result`, if there is one.
-    fn deliver(&mut self, expr: &Expr, result: &Option<Place>) -> Lowered<()> {
-        let value = self.value(expr)?;
-        if let Some(result) = result {
-            result.write(value, &mut self.builder);
-        }
-        Ok(())
     }
 }

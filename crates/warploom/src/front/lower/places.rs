@@ -1,134 +1,107 @@
-//! Variables, indexing, borrowing and assignment.
+//! Expressions that name places, and assignment.
 
-use warploom_ir::{Address, BinaryOp, CompareOp, Operand};
+use warploom_ir::Operand;
 
-use super::{Lowered, Lowering, message};
-use crate::front::syntax::{Expr, Kind, LeafId, Range, VariableId};
-use crate::front::value::{Place, Slice, Storage, Val};
+use super::{Lowered, Lowering};
+use crate::front::layout::Form;
+use crate::front::place::Place;
+use crate::front::syntax::{Access, Assignee, Expr, Kind, LeafId, VariableId};
+use crate::front::value::{Static, Val};
 
 impl Lowering {
-    pub(super) fn declare(&mut self, variable: VariableId, value: Val, mutable: bool) {
-        let name = self.frame().function.variables[variable];
-        let place = if mutable {
-            value.into_variable(name, &mut self.builder)
-        } else {
-            Place::Fixed(value)
+    pub(super) fn declare(&mut self, variable: VariableId, value: &Val) -> Lowered<()> {
+        let declared = &self.frame().function.variables[variable];
+        let place = match declared.is_mutable {
+            true => self.variable(declared.name, value)?,
+            false => self.fixed_variable(declared.name, value)?,
         };
         self.frame().variables[variable] = Some(place);
-    }
-
-    /// The place that `expr` names, or a temporary that holds its value.
-    pub(super) fn place(&mut self, expr: &Expr) -> Lowered<Place> {
-        self.located(expr, |cx| match expr.kind {
-            Kind::Variable(variable) => {
-                let place = cx.frame().variables[variable].clone();
-                Ok(place.expect("a variable is bound before it is used"))
-            }
-            Kind::Deref(pointer) => Ok(cx.place(pointer)?.dereferenced()),
-            Kind::Field(base, n) => Ok(cx.place(base)?.parts().swap_remove(n)),
-            Kind::Index(base, index, name) => {
-                let (slice, index) = (cx.place(base)?.elements(), cx.scalar(index)?);
-                let inside = cx.builder.compare(CompareOp::Lt, index, slice.len);
-                let range = format!(" is out of range for `{name}` (length ");
-                cx.check(inside, message!["index ", index, &*range, slice.len, ")"]);
-                cx.element(&slice, index)
-            }
-            Kind::SubSlice(base, ref range, name) => {
-                let slice = cx.place(base)?.elements();
-                cx.sub_slice(slice, range, name).map(Place::Slice)
-            }
-            // A temporary may be borrowed mutably. The optimiser drops the variables if it is not.
-            _ => Ok(cx.value(expr)?.into_variable("temporary", &mut cx.builder)),
-        })
-    }
-
-    /// The element at an index that is known to be in range.
-    pub fn element(&mut self, slice: &Slice, index: Operand) -> Lowered<Place> {
-        let index = slice.offset(index, &mut self.builder);
-        let parts = match &slice.storage {
-            &Storage::Memory(memory, cell) => {
-                let warploom_ir::Element::Scalar(ty) = self.builder.kernel.element_of(memory)
-                else {
-                    unreachable!("the front end makes no records");
-                };
-                return Ok(Place::Element(Address { memory, ty, index }, cell));
-            }
-            Storage::Parts(parts) => parts,
-        };
-        let fixed = index.as_constant().map(|index| index.bits() as usize);
-        match fixed.and_then(|index| parts.get(index)) {
-            Some(part) => Ok(part.clone()),
-            None if parts.is_empty() => self.fail(message!["an empty array has no elements"]),
-            None if parts.iter().all(Place::is_plain) => Ok(Place::Picked(index, parts.clone())),
-            None => self.refuse("an array of references needs a literal index".to_owned()),
-        }
-    }
-
-    fn sub_slice(&mut self, slice: Slice, range: &Range, name: &str) -> Lowered<Slice> {
-        let mut bound =
-            |bound: Option<&Expr>, default| bound.map_or(Ok(default), |b| self.scalar(b));
-        let start = bound(range.start, Operand::constant(0_usize))?;
-        let written_end = bound(range.end, slice.len)?;
-        let (end, fits, dots) = if range.inclusive {
-            let end = (self.builder).binary(BinaryOp::Add, written_end, Operand::constant(1_usize));
-            (end, CompareOp::Lt, "..=")
-        } else {
-            (written_end, CompareOp::Le, "..")
-        };
-        let fits = self.builder.compare(fits, written_end, slice.len);
-        let ordered = self.builder.compare(CompareOp::Le, start, end);
-        let valid = self.builder.binary(BinaryOp::And, fits, ordered);
-        let bad = format!(" is not a part of `{name}` (length ");
-        let problem = message!["range ", start, dots, written_end, &*bad, slice.len, ")"];
-        self.check(valid, problem);
-        Ok(Slice {
-            start: slice.offset(start, &mut self.builder),
-            len: self.builder.binary(BinaryOp::Sub, end, start),
-            storage: slice.storage,
-        })
-    }
-
-    pub(super) fn borrow(&mut self, place: &Expr) -> Lowered<Val> {
-        self.place(place).map(Place::borrow)
-    }
-
-    /// As in Rust, the value is evaluated before the place.
-    pub(super) fn assign(&mut self, to: &Expr, value: &Expr) -> Lowered<()> {
-        let value = self.value(value)?;
-        self.destructure(to, value)
-    }
-
-    /// Rust evaluates the value first for a built-in operator, and the place first for a trait's.
-    pub(super) fn update(
-        &mut self,
-        to: &Expr,
-        op: BinaryOp,
-        value: &Expr,
-        is_built_in: LeafId,
-    ) -> Lowered<()> {
-        let is_built_in = self.constant(is_built_in).scalar(&mut self.builder);
-        let (operand, place);
-        if is_built_in == Operand::constant(true) {
-            (operand, place) = (self.scalar(value)?, self.place(to)?);
-        } else {
-            (place, operand) = (self.place(to)?, self.scalar(value)?);
-        }
-        let old = place.read(&mut self.builder).scalar(&mut self.builder);
-        let new = self.arithmetic(op, old, operand);
-        place.write(Val::Scalar(new), &mut self.builder);
         Ok(())
     }
 
-    fn destructure(&mut self, to: &Expr, value: Val) -> Lowered<()> {
-        match (&to.kind, value) {
-            (Kind::Tuple(targets), Val::Tuple(values)) => {
-                let mut pairs = targets.iter().zip(values);
+    /// The place that `expr` names, or a temporary that holds its value.
+    pub(super) fn place(&mut self, expr: &Expr, access: Access) -> Lowered<Place> {
+        self.located(expr, |cx| match expr.kind {
+            Kind::Variable(variable) => {
+                let place = cx.frame().variable(variable);
+                if access == Access::Mutable && is_iterator(&place.dereferenced()) {
+                    let advice = "use it once, where it is made, or write a `for`";
+                    return cx.refuse(format!(
+                        "an iterator or a range cannot be resumed or changed; {advice}"
+                    ));
+                }
+                Ok(place)
+            }
+            Kind::Deref(pointer) => Ok(cx.place(pointer, access)?.dereferenced()),
+            Kind::Field(base, name) => {
+                let base = cx.place(base, access)?;
+                cx.field(&base, name)
+            }
+            Kind::Index {
+                base,
+                index,
+                name,
+                shared,
+                mutable,
+            } => {
+                let callee = cx.callee(if access == Access::Mutable {
+                    mutable
+                } else {
+                    shared
+                });
+                let (base, index) = (cx.place(base, access)?.borrow(), cx.value(index)?);
+                // A type's own `index` has no parameter for the name.
+                let arguments = vec![base, index, Val::Static(Static::Text(name))];
+                Ok(cx.call(callee, arguments)?.pointee())
+            }
+            _ => match (cx.value(expr)?, access) {
+                (value, Access::Mutable) => cx.variable("temporary", &value),
+                (value, _) => Ok(Place::Fixed(value)),
+            },
+        })
+    }
+
+    /// As in Rust, the value is evaluated before the place.
+    pub(super) fn assign(&mut self, to: &Assignee, value: &Expr) -> Lowered<()> {
+        let value = self.value(value)?;
+        self.destructure(to, &value)
+    }
+
+    fn destructure(&mut self, to: &Assignee, value: &Val) -> Lowered<()> {
+        match (to, value) {
+            (Assignee::Nothing, _) => Ok(()),
+            (Assignee::Place(place), value) => {
+                let place = self.place(place, Access::Mutable)?;
+                self.write(&place, value)
+            }
+            (Assignee::Parts(targets), Val::Parts(_, values)) => {
+                let mut pairs = targets.iter().zip(values.iter());
                 pairs.try_for_each(|(target, value)| self.destructure(target, value))
             }
-            (_, value) => {
-                self.place(to)?.write(value, &mut self.builder);
-                Ok(())
-            }
+            (Assignee::Parts(_), _) => self.unreachable(),
         }
     }
+
+    /// Rust evaluates the value first for primitives, and the place first for a trait's method.
+    pub(super) fn update(
+        &mut self,
+        to: &Expr,
+        value: &Expr,
+        callee: LeafId,
+        is_primitive: LeafId,
+    ) -> Lowered<Val> {
+        let (callee, is_primitive) = (self.callee(callee), self.constant(is_primitive));
+        let (place, operand);
+        if self.scalar(&is_primitive)? == Operand::constant(true) {
+            (operand, place) = (self.value(value)?, self.place(to, Access::Mutable)?);
+        } else {
+            (place, operand) = (self.place(to, Access::Mutable)?, self.value(value)?);
+        }
+        self.call(callee, vec![place.borrow(), operand])
+    }
+}
+
+fn is_iterator(place: &Place) -> bool {
+    matches!(place, Place::Fixed(Val::Static(Static::Iterator(_))))
+        || matches!(place.form(), Some(Form::Range(_)))
 }

@@ -1,82 +1,132 @@
-//! What every element type has.
+//! Methods of elements and numbers that no trait of ours can declare, since a standard trait does.
 
-use std::marker::PhantomData;
+use std::cmp::Ordering;
 
-use warploom_ir::{Constant, Type};
+use half::{bf16, f16};
+use warploom_ir::Type;
+use warploom_macros::built_in;
 
-use super::scalar;
-use crate::Element;
-use crate::front::twin::{Called, Callee, Leaf, Probe, Twin};
+use crate::front::lower::Lowering;
+use crate::{Element, Float, Int, Number};
 
-pub trait __Elements: Element {
-    /// Between primitives, `from` is `as`.
-    fn __kernel_from<S: Element>(_: S) -> Called<Self, ConvertTo<Self>>
+#[built_in(__Elements)]
+impl<T: Element> T {
+    fn clone(&self) -> T {
+        *self
+    }
+
+    fn from<S>(value: S) -> T
     where
-        Self: From<S>,
+        T: From<S>,
     {
-        Called::NEW
+        From::from(value)
     }
 
-    fn __kernel_default() -> Called<Self, Zero<Self>> {
-        Called::NEW
+    fn into<U: From<T>>(self) -> U {
+        From::from(self)
     }
 }
 
-impl<T: Element> __Elements for T {}
+#[built_in(__Bools)]
+impl bool {
+    fn then<T: Element>(self, make: impl FnOnce() -> T) -> Option<T> {
+        if self { Some(make()) } else { None }
+    }
 
-pub struct ConvertTo<T>(PhantomData<T>);
+    fn then_some<T: Element>(self, value: T) -> Option<T> {
+        if self { Some(value) } else { None }
+    }
+}
 
-impl<T: Element> Twin for ConvertTo<T> {
-    fn callee() -> Callee {
-        Callee::intrinsic(|cx, arguments| {
-            let [mut x] = cx.scalars(arguments);
-            if cx.builder.kernel.type_of(x) == Type::Bool && T::TYPE.is_float() {
-                x = cx.builder.cast(Type::U8, x);
+#[built_in(__Numbers)]
+impl<N: Number> N {
+    #[intrinsic(Lowering::order_scalars)]
+    fn partial_cmp(&self, other: &N) -> Option<Ordering> {}
+}
+
+#[built_in(__Integers)]
+impl<I: Int> I {
+    fn cmp(&self, other: &I) -> Ordering {
+        self.partial_cmp(other).unwrap_or(Ordering::Equal)
+    }
+}
+
+#[built_in(__Reals)]
+impl<F: Float> F {
+    fn total_cmp(&self, other: &F) -> Ordering {
+        let key = |x: F| {
+            let bits = x.to_bits();
+            if x.is_sign_negative() {
+                !bits
+            } else {
+                bits | !(<F::Bits>::MAX >> 1)
             }
-            scalar(cx.builder.cast(T::TYPE, x))
-        })
+        };
+        key(*self).cmp(&key(*other))
     }
 }
 
-pub struct Zero<T>(PhantomData<T>);
+/// `f16` or `bf16`.
+pub trait Half: Float {}
 
-impl<T: Element> Twin for Zero<T> {
-    fn callee() -> Callee {
-        Callee::intrinsic(|_, _| scalar(Constant::zero(T::TYPE)))
+impl Half for f16 {}
+impl Half for bf16 {}
+
+#[built_in(__Halves)]
+impl<H: Half> H {
+    fn to_f32(self) -> f32 {
+        self.cast()
+    }
+
+    fn to_f64(self) -> f64 {
+        self.cast()
+    }
+
+    fn from_f32(value: f32) -> H {
+        value.cast()
+    }
+
+    fn from_f64(value: f64) -> H {
+        // `half` rounds a `bf16` from the upper word alone.
+        if const { matches!(H::IR_TYPE, Type::BF16) } && !value.is_nan() {
+            f64::from_bits(value.to_bits() >> 32 << 32).cast()
+        } else {
+            value.cast()
+        }
     }
 }
 
-/// The right side of an `op=`. Its inherent `catch` applies if the source itself names a primitive
-/// type, and the trait's to a type parameter or a reference. rustc picks the operator likewise.
-pub struct __Operand<T>(pub T);
+#[built_in(__Orderings)]
+impl Ordering {
+    fn is_lt(self) -> bool {
+        self == Ordering::Less
+    }
 
-impl<T: Primitive> __Operand<T> {
-    pub fn catch(self, _: Probe<Flag<true>>) -> T {
-        self.0
+    fn is_le(self) -> bool {
+        self != Ordering::Greater
+    }
+
+    fn is_eq(self) -> bool {
+        self == Ordering::Equal
+    }
+
+    fn is_ne(self) -> bool {
+        self != Ordering::Equal
+    }
+
+    fn is_ge(self) -> bool {
+        self != Ordering::Less
+    }
+
+    fn is_gt(self) -> bool {
+        self == Ordering::Greater
+    }
+
+    fn reverse(self) -> Ordering {
+        0.cmp(&(self as i8))
+    }
+
+    fn then(self, next: Ordering) -> Ordering {
+        if self.is_eq() { next } else { self }
     }
 }
-
-pub trait __Overloaded<T> {
-    fn catch(self, _: Probe<Flag<false>>) -> T;
-}
-
-impl<T> __Overloaded<T> for __Operand<T> {
-    fn catch(self, _: Probe<Flag<false>>) -> T {
-        self.0
-    }
-}
-
-pub struct Flag<const VALUE: bool>;
-
-impl<const VALUE: bool> Probe<Flag<VALUE>> {
-    pub fn flag(self) -> Leaf {
-        Leaf::constant(VALUE)
-    }
-}
-
-pub trait Primitive {}
-
-impl<T: super::integers::Integer> Primitive for T {}
-impl Primitive for bool {}
-impl Primitive for f32 {}
-impl Primitive for f64 {}

@@ -1,6 +1,8 @@
 //! Turns a kernel call into tasks: checks it, picks a launch shape, and adds a task to finish
 //! each reduction.
 
+mod reductions;
+
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -8,30 +10,33 @@ use warploom_hal::ElementTuning;
 use warploom_ir::WARP;
 
 use crate::call::{ArgumentKind, Bound, Role};
-use crate::flow::{Datum, Flow, Task, Use};
-use crate::front::{Entry, Partials};
+use crate::flow::{Flow, Task, Use};
+use crate::front::{Entry, Grid, Origin, Space};
+use crate::space::Indices;
 use crate::{Error, ErrorKind, Hierarchy, Result};
-
-/// One block folds up to this many partial results a thread, which saves another launch.
-const MAX_FOLD_ROUNDS: u64 = 64;
+use reductions::Producer;
 
 /// A launch that has failed stops between blocks, so none may be very long.
 const MAX_ROUNDS: u64 = 1024;
 
 /// The tasks of a `launch`.
-pub(crate) fn threads(flow: &Flow, hierarchy: Hierarchy, call: Bound) -> Result<Vec<Task>> {
+pub(crate) fn threads(flow: &Flow, hierarchy: Hierarchy, mut call: Bound) -> Result<Vec<Task>> {
     check_data(flow, &call)?;
     let (limits, place) = (flow.device.info().limits, &flow.place);
     let refuse = |kind, problem: String| {
         let message = format!("cannot launch `{}` as {hierarchy}: {problem}", call.name());
         Err(Error::new(kind, message))
     };
-    let (blocks, most) = (hierarchy.blocks as u64, limits.block_size);
-    if hierarchy.threads == 0 {
+    let (blocks, threads, most) = (
+        hierarchy.blocks.count(),
+        hierarchy.threads.count(),
+        limits.block_size,
+    );
+    if threads == 0 {
         let problem = format!("a block needs from 1 to {most} threads");
         return refuse(ErrorKind::InvalidInput, problem);
     }
-    if hierarchy.threads > most as usize {
+    if threads > most.into() {
         let problem = format!("a block on {place} holds at most {most} threads");
         return refuse(ErrorKind::Limit, problem);
     }
@@ -39,23 +44,33 @@ pub(crate) fn threads(flow: &Flow, hierarchy: Hierarchy, call: Bound) -> Result<
         let problem = format!("{place} runs at most {} blocks at a time", limits.blocks);
         return refuse(ErrorKind::Limit, problem);
     }
-    let block_size = hierarchy.threads as u32;
-    tasks(flow, call, Entry::Threads { block_size }, blocks)
+    let grid = match hierarchy.blocks.extent {
+        [_, 1, 1] => Grid::Row,
+        extent => {
+            call.values.extend(extent.map(|len| len as u64));
+            Grid::Cuboid
+        }
+    };
+    let block = hierarchy.threads.extent.map(|len| len as u32);
+    tasks(flow, call, Entry::Threads { block, grid }, blocks)
 }
 
 /// The tasks of a `parallel_for`.
-pub(crate) fn elements(flow: &Flow, extent: &[usize], call: Bound) -> Result<Vec<Task>> {
+pub(crate) fn elements(flow: &Flow, indices: &Indices, call: Bound) -> Result<Vec<Task>> {
     check_data(flow, &call)?;
-    let info = flow.device.info();
-    let Some(work) = block_rounds(extent, info.element_tuning.block_size) else {
+    let (info, extent) = (flow.device.info(), indices.extent());
+    let tuning = info.element_tuning;
+    let Some(work) = block_rounds(extent, tuning.block_size) else {
         let name = call.name();
         let message = format!("cannot run `{name}` over {extent:?}: that is 2^64 indices or more");
         return Err(Error::new(ErrorKind::Limit, message));
     };
-    let reduces = call.data().any(|(_, d)| matches!(d.role, Role::Reduce(_)));
-    let rounds = rounds_per_block(work, reduces, info.element_tuning);
-    let rounds = rounds.max(work.div_ceil(info.limits.blocks));
-    element_tasks(flow, extent, call, work, rounds)
+    let reduces = call.data().any(|(_, d)| matches!(d.role, Role::Reduce(..)));
+    let mut rounds = rounds_per_block(work, reduces, tuning).max(work.div_ceil(info.limits.blocks));
+    if reduces {
+        rounds = rounds.max(reductions::least_rounds(&call, work, tuning.block_size).min(work));
+    }
+    element_tasks(flow, indices, call, work, rounds)
 }
 
 /// How many rounds one block would need for all of `extent`. Each warp stays within a row.
@@ -83,43 +98,56 @@ fn rounds_per_block(work: u64, reduces: bool, tuning: ElementTuning) -> u64 {
 
 fn element_tasks(
     flow: &Flow,
-    extent: &[usize],
+    indices: &Indices,
     mut call: Bound,
     work: u64,
     rounds: u64,
 ) -> Result<Vec<Task>> {
+    let (extent, origin) = (indices.extent(), indices.origin());
     call.values.push(rounds);
-    call.values.extend(extent.iter().map(|&n| n as u64));
-    let entry = Entry::Elements {
-        block_size: flow.device.info().element_tuning.block_size,
+    call.values.extend(
+        extent
+            .iter()
+            .chain(origin.unwrap_or_default())
+            .map(|&n| n as u64),
+    );
+    let space = Space {
         axes: extent.len(),
+        origin: origin.map_or(Origin::Zero, |_| Origin::Given),
     };
-    tasks(flow, call, entry, work.div_ceil(rounds))
+    let block_size = flow.device.info().element_tuning.block_size;
+    tasks(
+        flow,
+        call,
+        Entry::Elements { block_size, space },
+        work.div_ceil(rounds),
+    )
 }
 
-/// The launch itself, then a fold for each reduction that leaves other than one partial result.
+/// The launch itself, then what finishes each reduction.
 fn tasks(flow: &Flow, call: Bound, entry: Entry, blocks: u64) -> Result<Vec<Task>> {
     let kernel = flow.kernel(&call, entry)?;
-    let partials = match kernel.partials {
-        Partials::PerBlock => blocks,
-        Partials::PerThread => blocks.saturating_mul(kernel.ir.block_size.into()),
-    } as usize;
-    let (mut uses, mut folds) = (Vec::with_capacity(call.arguments.len()), Vec::new());
+    let producer = Producer {
+        blocks,
+        block_size: kernel.ir.block_size,
+        partials: kernel.partials,
+    };
+    let (mut uses, mut later) = (Vec::with_capacity(call.arguments.len()), Vec::new());
     for argument in call.arguments {
-        let ArgumentKind::Data(data) = argument.kind else {
+        let ArgumentKind::Data(mut data) = argument.kind else {
             continue;
         };
-        let mut datum = data.datum;
-        if let Role::Reduce(reduction) = data.role
-            && partials != 1
-        {
-            let scratch = Datum::scratch(flow.id(), partials.saturating_mul(data.element.size()));
-            let fold = (reduction.fold)(Arc::clone(&scratch), datum);
-            folds.extend(fold_tasks(flow, partials, fold)?);
-            datum = scratch;
+        if let Role::Reduce(reduction, start) = data.role {
+            let size = (argument.layout)().element().size();
+            let (partials, tasks) =
+                reductions::finish(flow, producer, &data, size, (reduction, start))?;
+            data.datum = partials;
+            later.extend(tasks);
         }
-        let access = data.role.access();
-        uses.push(Use { datum, access });
+        uses.push(Use {
+            datum: data.datum,
+            access: data.role.access(),
+        });
     }
     let launch = (blocks > 0).then(|| Task {
         kernel,
@@ -127,15 +155,7 @@ fn tasks(flow: &Flow, call: Bound, entry: Entry, blocks: u64) -> Result<Vec<Task
         params: call.values,
         uses,
     });
-    Ok(launch.into_iter().chain(folds).collect())
-}
-
-/// Even with no partial results one block runs, and writes the operator's identity.
-fn fold_tasks(flow: &Flow, partials: usize, fold: Bound) -> Result<Vec<Task>> {
-    let tuning = flow.device.info().element_tuning;
-    let work = (partials as u64).div_ceil(tuning.block_size.into()).max(1);
-    let rounds = rounds_per_block(work, true, tuning).max(MAX_FOLD_ROUNDS);
-    element_tasks(flow, &[partials], fold, work, rounds)
+    Ok(launch.into_iter().chain(later).collect())
 }
 
 /// Refuses data from another context, and a written datum that the call also uses in another way.
@@ -167,8 +187,11 @@ fn check_data(flow: &Flow, call: &Bound) -> Result<()> {
              different data, or write a kernel that takes it once"
             ))
         });
-    problem.break_value().map_or(Ok(()), |problem| {
-        let message = format!("cannot run `{}`: {problem}", call.name());
-        Err(Error::new(ErrorKind::InvalidInput, message))
-    })
+    problem
+        .break_value()
+        .or(call.mistake.map(str::to_owned))
+        .map_or(Ok(()), |problem| {
+            let message = format!("cannot run `{}`: {problem}", call.name());
+            Err(Error::new(ErrorKind::InvalidInput, message))
+        })
 }

@@ -1,0 +1,77 @@
+//! `#[built_in(Name)]`: siblings for methods of the standard library, in a trait called `Name`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::visit_mut::VisitMut;
+use syn::{Error, Ident, ImplItem, Item, ItemImpl, ItemTrait, ReceiverKind, Result};
+
+use crate::sibling::{self, Function};
+use crate::twin::Owner;
+use crate::{device, overloads};
+
+pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
+    match item {
+        Item::Impl(block) => extension(name, block),
+        Item::Trait(definition) => number_trait(name, definition),
+        other => Err(Error::new_spanned(other, "expected an `impl` or a trait")),
+    }
+}
+
+/// An `impl` block for a foreign type, which says in kernel code what its methods do.
+fn extension(name: &Ident, mut block: ItemImpl) -> Result<TokenStream> {
+    let (mut signatures, mut siblings) = (Vec::new(), Vec::new());
+    for item in &mut block.items {
+        if let ImplItem::Fn(method) = item {
+            let (attributes, body) = (&mut method.attrs, Some(&method.block));
+            let function = Function::new(attributes, &method.sig, body, Owner::Trait)?;
+            let signature = function.sibling_signature();
+            siblings.push(function.sibling(quote!(), &signature));
+            signatures.push(signature);
+        }
+    }
+    overloads::mirror_generics(&mut block.generics);
+    let (declared, arguments, bounds) = block.generics.split_for_impl();
+    let (ty, generated) = (&block.self_ty, sibling::generated());
+    Ok(quote! {
+        #generated
+        pub trait #name #declared #bounds { #(#signatures;)* }
+
+        impl #declared #name #arguments for #ty #bounds { #(#siblings)* }
+    })
+}
+
+/// A `#[device]` trait whose methods the primitive numbers have of their own. Inherent methods beat
+/// any trait's, so their siblings must too: they are repeated on `Receiver`, which is tried first.
+fn number_trait(name: &Ident, definition: ItemTrait) -> Result<TokenStream> {
+    let bound = definition.ident.clone();
+    let (definition, functions) = device::expand_trait(definition)?;
+    let forwarders = functions.iter().filter_map(|function| {
+        let mut signature = function.sibling_signature();
+        matches!(signature.receiver()?.kind, ReceiverKind::Value).then_some(())?;
+        RenameSelf.visit_signature_mut(&mut signature);
+        let arguments = (1..signature.inputs.len()).map(sibling::argument);
+        let target = &signature.ident;
+        Some(quote! {
+            #signature { <N as #bound>::#target(::warploom::__private::any(), #(#arguments),*) }
+        })
+    });
+    let generated = sibling::generated();
+    Ok(quote! {
+        #definition
+
+        #generated
+        pub trait #name<N: #bound>: Sized { #(#forwarders)* }
+
+        impl<N: #bound> #name<N> for ::warploom::__private::Receiver<N> {}
+    })
+}
+
+struct RenameSelf;
+
+impl VisitMut for RenameSelf {
+    fn visit_ident_mut(&mut self, ident: &mut Ident) {
+        if ident == "Self" {
+            *ident = Ident::new("N", ident.span());
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Calls of functions, methods and closures. Each is inlined.
+
+use std::ptr;
+use std::rc::Rc;
+
+use super::control::{Exit, JumpTarget};
+use super::{Lowered, Lowering};
+use crate::front::place::Place;
+use crate::front::syntax::{Access, Body, Expr, Function, LeafId, VariableId};
+use crate::front::twin::{Callee, Leaf, Target};
+use crate::front::value::{Static, Val};
+
+/// How often a function may be inside itself. Generic code does that with no recursion, when it is
+/// given a closure that uses it, or a type that contains its own kind.
+const MAX_NESTING: usize = 8;
+
+/// One inlined call.
+#[derive(Clone)]
+pub(super) struct Frame {
+    pub function: &'static Function,
+    pub leaves: Rc<[Leaf]>,
+    pub variables: Vec<Option<Place>>,
+    /// The enclosing loops and labelled blocks, outermost first.
+    pub targets: Vec<JumpTarget>,
+    /// Where `return` goes, if the body has one.
+    pub exit: Option<Exit>,
+}
+
+/// A closure's code, and the variables that it borrows.
+///
+/// Its value is a tuple of this and the variables that it has moved. So copying a closure copies
+/// its state, as in Rust.
+pub(crate) struct Closure {
+    body: &'static Body,
+    moved: &'static [VariableId],
+    frame: Frame,
+}
+
+impl Lowering {
+    pub(super) fn frame(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("code is inside a function")
+    }
+
+    pub(super) fn is_in_library(&mut self) -> bool {
+        self.frame().function.module.starts_with("warploom::")
+    }
+
+    pub fn call(&mut self, callee: Callee, arguments: Vec<Val>) -> Lowered<Val> {
+        let (function, leaves) = match callee.target {
+            Target::Intrinsic(lower) => return lower(self, &arguments),
+            Target::Fieldwise(comparison) => return self.fieldwise(&comparison, &arguments),
+            Target::Function(function, leaves) => (function, leaves),
+        };
+        let outer_calls = self.frames.iter().filter(|f| ptr::eq(f.function, function));
+        if outer_calls.count() > MAX_NESTING {
+            return self.refuse(format!("`{}` is recursive; write a loop", function.name));
+        }
+        let frame = Frame {
+            function,
+            leaves,
+            variables: vec![None; function.variables.len()],
+            targets: Vec::new(),
+            exit: None,
+        };
+        self.inline(frame, &function.body, arguments)
+    }
+
+    fn inline(&mut self, frame: Frame, body: &Body, arguments: Vec<Val>) -> Lowered<Val> {
+        self.frames.push(frame);
+        let result = self.located(&body.expr, |cx| {
+            for (pattern, argument) in body.parameters.iter().zip(arguments) {
+                cx.bind(pattern, argument)?;
+            }
+            if !body.has_return {
+                return cx.value(&body.expr);
+            }
+            cx.scope(|cx, exit| {
+                cx.frame().exit = Some(exit.clone());
+                cx.deliver_expr(&exit.join, Some(&body.expr))
+            })
+        });
+        self.frames.pop();
+        result
+    }
+
+    pub(super) fn function_call(&mut self, callee: LeafId, arguments: &[Expr]) -> Lowered<Val> {
+        let (callee, arguments) = (self.callee(callee), self.values(arguments)?);
+        self.call(callee, arguments)
+    }
+
+    /// Does what rustc does to a receiver: follows references, then copies or borrows.
+    pub(super) fn method_call(
+        &mut self,
+        callee: LeafId,
+        receiver: &Expr,
+        rest: &[Expr],
+    ) -> Lowered<Val> {
+        let callee = self.callee(callee);
+        let receiver = self.place(receiver, callee.receiver)?.dereferenced();
+        let mut arguments = vec![match callee.receiver {
+            Access::Copy => self.read(&receiver)?,
+            Access::Shared | Access::Mutable => receiver.borrow(),
+        }];
+        arguments.extend(self.values(rest)?);
+        self.call(callee, arguments)
+    }
+
+    pub(super) fn closure(
+        &mut self,
+        body: &'static Body,
+        moved: &'static [VariableId],
+    ) -> Lowered<Val> {
+        let frame = Frame {
+            targets: Vec::new(),
+            exit: None,
+            ..self.frame().clone()
+        };
+        let state = moved
+            .iter()
+            .map(|&variable| self.read(&frame.variable(variable)));
+        let state = state.collect::<Lowered<Vec<_>>>()?;
+        let code = Static::Closure(Rc::new(Closure { body, moved, frame }));
+        Ok(Val::tuple(std::iter::once(Val::Static(code)).chain(state)))
+    }
+
+    pub(super) fn closure_call(&mut self, closure: &Expr, arguments: &[Expr]) -> Lowered<Val> {
+        let (closure, arguments) = (
+            self.place(closure, Access::Shared)?,
+            self.values(arguments)?,
+        );
+        self.apply(&closure, arguments)
+    }
+
+    /// Calls the closure that a place holds or points to.
+    pub fn apply(&mut self, closure: &Place, arguments: Vec<Val>) -> Lowered<Val> {
+        let parts = self.parts(closure)?;
+        let Some((Place::Fixed(Val::Static(Static::Closure(code))), state)) = parts.split_first()
+        else {
+            return self.refuse("a closure cannot be chosen at run time; choose inside it");
+        };
+        let mut frame = code.frame.clone();
+        for (&variable, place) in code.moved.iter().zip(state) {
+            frame.variables[variable] = Some(match place {
+                // The closure is called for the last time, or does not change this.
+                Place::Fixed(value) if frame.function.variables[variable].is_mutable => {
+                    self.variable(frame.function.variables[variable].name, value)?
+                }
+                place => place.clone(),
+            });
+        }
+        self.inline(frame, code.body, arguments)
+    }
+}
+
+impl Frame {
+    pub fn variable(&self, variable: VariableId) -> Place {
+        let place = self.variables[variable].clone();
+        place.expect("a variable is bound before it is used")
+    }
+}

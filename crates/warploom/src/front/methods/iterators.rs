@@ -1,0 +1,236 @@
+//! The methods of iterators and ranges.
+
+use std::iter::{Cloned, Copied, Enumerate, Filter, Map, Rev, Skip, StepBy, Take, Zip};
+use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::rc::Rc;
+use std::{array, slice};
+
+use warploom_ir::{CompareOp, Operand};
+use warploom_macros::built_in;
+
+use crate::front::lower::{Lowered, Lowering, Stage, Walk, message};
+use crate::front::value::Val;
+use crate::{Element, Number};
+
+/// An iterator that is a [`Walk`].
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot reverse, skip through or zip a `{Self}`",
+    label = "do that before `map` and `filter`"
+)]
+pub trait Direct {}
+
+macro_rules! direct {
+    ($([$($generics:tt)*] $ty:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Direct for $ty {}
+    )*};
+}
+
+direct! {
+    [T] Range<T>;
+    [T] RangeFrom<T>;
+    [T] RangeInclusive<T>;
+    [T] slice::Iter<'_, T>;
+    [T] slice::IterMut<'_, T>;
+    [T, const N: usize] array::IntoIter<T, N>;
+    [I: Direct] Cloned<I>;
+    [I: Direct] Copied<I>;
+    [I: Direct] Enumerate<I>;
+    [I: Direct] Rev<I>;
+    [I: Direct] Skip<I>;
+    [I: Direct] StepBy<I>;
+    [I: Direct] Take<I>;
+    [A: Direct, B: Direct] Zip<A, B>;
+}
+
+#[built_in(__Iterators)]
+impl<I: Iterator> I {
+    #[intrinsic(|cx, arguments| Ok(Walk::Rev(walk(cx, &arguments[0])?).into()))]
+    fn rev(self) -> Rev<I>
+    where
+        I: Direct,
+    {
+    }
+
+    #[intrinsic(step_by)]
+    fn step_by(self, step: usize) -> StepBy<I>
+    where
+        I: Direct,
+    {
+    }
+
+    #[intrinsic(|cx, a| Ok(Walk::Skip(walk(cx, &a[0])?, cx.scalar(&a[1])?).into()))]
+    fn skip(self, count: usize) -> Skip<I>
+    where
+        I: Direct,
+    {
+    }
+
+    #[intrinsic(|cx, a| Ok(Walk::Take(walk(cx, &a[0])?, cx.scalar(&a[1])?).into()))]
+    fn take(self, count: usize) -> Take<I>
+    where
+        I: Direct,
+    {
+    }
+
+    #[intrinsic(|cx, a| Ok(Walk::Zip(walk(cx, &a[0])?, walk(cx, &a[1])?).into()))]
+    fn zip<U: IntoIterator<IntoIter: Direct>>(self, other: U) -> Zip<I, U::IntoIter>
+    where
+        I: Direct,
+    {
+    }
+
+    #[intrinsic(|cx, arguments| adapt(cx, &arguments[0], Stage::Enumerate))]
+    fn enumerate(self) -> Enumerate<I> {}
+
+    #[intrinsic(|cx, arguments| adapt(cx, &arguments[0], Stage::Copied))]
+    fn copied<'a, T: Element>(self) -> Copied<I>
+    where
+        I: Iterator<Item = &'a T>,
+    {
+    }
+
+    #[intrinsic(|cx, arguments| adapt(cx, &arguments[0], Stage::Copied))]
+    fn cloned<'a, T: Element>(self) -> Cloned<I>
+    where
+        I: Iterator<Item = &'a T>,
+    {
+    }
+
+    #[intrinsic(|cx, a| adapt(cx, &a[0], Stage::Map(a[1].clone())))]
+    fn map<B, F: FnMut(I::Item) -> B>(self, f: F) -> Map<I, F> {}
+
+    #[intrinsic(|cx, a| adapt(cx, &a[0], Stage::Filter(a[1].clone())))]
+    fn filter<P: FnMut(&I::Item) -> bool>(self, test: P) -> Filter<I, P> {}
+
+    fn for_each(self, mut f: impl FnMut(I::Item)) {
+        for item in self {
+            f(item);
+        }
+    }
+
+    fn fold<B: Element>(self, first: B, mut f: impl FnMut(B, I::Item) -> B) -> B {
+        let mut folded = first;
+        for item in self {
+            folded = f(folded, item);
+        }
+        folded
+    }
+
+    fn count(self) -> usize {
+        self.fold(0, |count, _| count + 1)
+    }
+
+    fn sum<S: Number>(self) -> S
+    where
+        I::Item: Term<S>,
+    {
+        // The standard library starts a sum of floats at -0.0, and `half` sums in `f32`.
+        if const { S::IR_TYPE.is_half() } {
+            self.fold(-0.0, |sum: f32, item| sum + item.value().cast::<f32>())
+                .cast()
+        } else {
+            self.fold((-0.0_f32).cast(), |sum: S, item| sum + item.value())
+        }
+    }
+
+    fn product<S: Number>(self) -> S
+    where
+        I::Item: Term<S>,
+    {
+        if const { S::IR_TYPE.is_half() } {
+            self.fold(1.0, |product: f32, item| {
+                product * item.value().cast::<f32>()
+            })
+            .cast()
+        } else {
+            self.fold(S::ONE, |product, item| product * item.value())
+        }
+    }
+
+    fn position(&mut self, mut test: impl FnMut(I::Item) -> bool) -> Option<usize> {
+        for (position, item) in self.enumerate() {
+            if test(item) {
+                return Some(position);
+            }
+        }
+        None
+    }
+
+    fn any(&mut self, mut test: impl FnMut(I::Item) -> bool) -> bool {
+        for item in self {
+            if test(item) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn all(&mut self, mut test: impl FnMut(I::Item) -> bool) -> bool {
+        for item in self {
+            if !test(item) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// A number, or a reference to one.
+#[crate::device]
+pub trait Term<S>: Sized {
+    /// The number.
+    #[intrinsic(|cx, arguments| cx.read(&arguments[0].pointee()))]
+    fn value(self) -> S {
+        crate::lang::in_kernels_only()
+    }
+}
+
+#[crate::device]
+impl<S: Number> Term<S> for S {}
+
+#[crate::device]
+impl<S: Number> Term<S> for &S {}
+
+#[built_in(__Ranges)]
+impl<T: Number> Range<T> {
+    fn contains(&self, item: &T) -> bool {
+        self.start <= *item && *item < self.end
+    }
+}
+
+#[built_in(__InclusiveRanges)]
+impl<T: Number> RangeInclusive<T> {
+    fn contains(&self, item: &T) -> bool {
+        *self.start() <= *item && *item <= *self.end()
+    }
+
+    #[intrinsic(|cx, arguments| Ok(cx.parts(&arguments[0].pointee())?[0].borrow()))]
+    fn start(&self) -> &T {}
+
+    #[intrinsic(|cx, arguments| Ok(cx.parts(&arguments[0].pointee())?[1].borrow()))]
+    fn end(&self) -> &T {}
+}
+
+/// The walk of a [`Direct`] iterator.
+fn walk(cx: &mut Lowering, iterator: &Val) -> Lowered<Rc<Walk>> {
+    Ok(Rc::new(cx.items(iterator)?.walk))
+}
+
+fn step_by(cx: &mut Lowering, arguments: &[Val]) -> Lowered<Val> {
+    let (inner, step) = (walk(cx, &arguments[0])?, cx.scalar(&arguments[1])?);
+    let moves = cx.compare(CompareOp::Ne, step, Operand::constant(0_usize));
+    cx.check(moves, message!["`step_by` was given a step of 0"]);
+    Ok(Walk::StepBy(inner, step).into())
+}
+
+/// Adds a stage. One that needs no closure becomes part of the walk, if nothing comes between.
+fn adapt(cx: &mut Lowering, iterator: &Val, stage: Stage) -> Lowered<Val> {
+    let mut items = cx.items(iterator)?;
+    match (stage, items.stages.is_empty()) {
+        (Stage::Copied, true) => items.walk = Walk::Copied(Rc::new(items.walk)),
+        (Stage::Enumerate, true) => items.walk = Walk::Enumerate(Rc::new(items.walk)),
+        (stage, _) => items.stages.push(stage),
+    }
+    Ok(items.into())
+}

@@ -1,0 +1,128 @@
+//! Moves elements between Rust's layout and a kernel's, by way of the bits of their scalars.
+//!
+//! Any bits make a valid element, since a kernel with a race may leave any.
+
+use bytemuck::Pod;
+use warploom_hal::HostMemory;
+use warploom_ir::Type;
+
+use crate::front::layout::Layout;
+use crate::{Element, Error, ErrorKind, Result};
+
+/// Collects the bits of each scalar, in the order of a layout.
+#[derive(Clone, Debug, Default)]
+pub struct Writer(pub(crate) Vec<u64>);
+
+/// Hands out what a [`Writer`] collected.
+#[derive(Debug)]
+pub struct Reader<'b>(&'b [u64]);
+
+/// Copies out the bytes of a datum.
+pub type Fetch<'f> = &'f dyn Fn(&mut [u8]) -> Result<()>;
+
+impl Writer {
+    pub(crate) fn bits_of(value: impl Element) -> Vec<u64> {
+        let mut writer = Self::default();
+        value.__write(&mut writer);
+        writer.0
+    }
+
+    pub(crate) fn push(&mut self, bits: u64) {
+        self.0.push(bits);
+    }
+
+    /// Writes an enum, with zeros for the variants that it is not.
+    pub fn variant<E: Element>(&mut self, tag: usize, fields: impl FnOnce(&mut Self)) {
+        let (layout, start) = (E::__layout(), self.0.len());
+        self.push(tag as u64);
+        self.0.resize(start + scalars_before(&layout, tag), 0);
+        fields(self);
+        self.0.resize(start + layout.scalars(), 0);
+    }
+}
+
+impl<'b> Reader<'b> {
+    pub(crate) fn new(bits: &'b [u64]) -> Self {
+        Self(bits)
+    }
+
+    pub(crate) fn take(&mut self) -> u64 {
+        self.0.split_off_first().copied().unwrap_or(0)
+    }
+
+    /// Reads an enum. A tag that is too great means the last variant, as it does in a kernel.
+    pub fn variant<E: Element>(&mut self, fields: impl FnOnce(usize, &mut Self) -> E) -> E {
+        let layout = E::__layout();
+        let own = self.0.split_off(..layout.scalars()).unwrap_or_default();
+        let tag = (Self(own).take() as usize).min(parts(&layout).len() - 2);
+        let payload = own.get(scalars_before(&layout, tag)..).unwrap_or_default();
+        fields(tag, &mut Self(payload))
+    }
+}
+
+/// An enum's tag and variants.
+fn parts(layout: &Layout) -> &[Layout] {
+    match layout {
+        Layout::Parts(_, parts) => parts,
+        _ => unreachable!("an enum has parts"),
+    }
+}
+
+fn scalars_before(layout: &Layout, tag: usize) -> usize {
+    parts(layout)[..=tag].iter().map(Layout::scalars).sum()
+}
+
+/// Writes each scalar at its offset in one element's bytes.
+pub(crate) fn pack(
+    offsets: &[(usize, Type)],
+    bits: impl IntoIterator<Item = u64>,
+    record: &mut [u8],
+) {
+    for (&(offset, ty), bits) in offsets.iter().zip(bits) {
+        record[offset..][..ty.size()].copy_from_slice(&bits.to_le_bytes()[..ty.size()]);
+    }
+}
+
+pub(super) fn encode<T: Element>(elements: Vec<T>) -> HostMemory {
+    let layout = T::__layout();
+    let (size, offsets) = (layout.element().size(), layout.offsets());
+    let bytes = size * elements.len();
+    // Words, for the sake of their alignment.
+    let mut words = vec![0_u64; bytes.div_ceil(size_of::<u64>())];
+    let mut writer = Writer::default();
+    for (element, record) in elements
+        .into_iter()
+        .zip(bytemuck::cast_slice_mut(&mut words).chunks_mut(size))
+    {
+        element.__write(&mut writer);
+        pack(&offsets, writer.0.drain(..), record);
+    }
+    HostMemory::new(words).truncated(bytes)
+}
+
+pub(super) fn decode<T: Element>(len: usize, fetch: Fetch<'_>) -> Result<Vec<T>> {
+    let layout = T::__layout();
+    let (size, offsets) = (layout.element().size(), layout.offsets());
+    let (bytes, mut bits) = (fetch_all::<u8>(len * size, fetch)?, vec![0; offsets.len()]);
+    let element = |record: &[u8]| {
+        for (bits, &(offset, ty)) in bits.iter_mut().zip(&offsets) {
+            *bits = 0;
+            bytemuck::bytes_of_mut(bits)[..ty.size()]
+                .copy_from_slice(&record[offset..][..ty.size()]);
+        }
+        T::__read(&mut Reader(&bits))
+    };
+    Ok(bytes.chunks(size).map(element).collect())
+}
+
+pub(super) fn fetch_all<T: Pod>(len: usize, fetch: Fetch<'_>) -> Result<Vec<T>> {
+    let mut all = bytemuck::try_zeroed_vec(len).map_err(|()| {
+        let message = format!(
+            "the host has no room for a copy of {} bytes",
+            len * size_of::<T>()
+        );
+        Error::new(ErrorKind::OutOfMemory, message)
+    })?;
+    fetch(bytemuck::cast_slice_mut(&mut all))?;
+    Ok(all)
+}

@@ -1,0 +1,149 @@
+//! A block, and what its threads can do together.
+//!
+//! A collective cannot know which threads have returned, so those that are left first agree to
+//! clear a word of flags, and then raise their own.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use warploom_ir::{Input, Memory, Op, Operand, SharedArray, SharedLen, WARP};
+
+use super::in_kernels_only;
+use super::warp::highest;
+use crate::front::layout::Layout;
+use crate::front::place::{Place, Stored};
+use crate::front::value::{Static, Val};
+use crate::{Atomic, Element, Operator, Shared, SharedElement, Warp, device};
+
+/// The threads that share memory and a barrier, as one of them sees it.
+///
+/// [`sync`](Self::sync) and the collectives are among the threads that have not returned from the
+/// kernel, and all of those must reach the same call.
+#[derive(Clone, Copy, Debug)]
+pub struct Block(());
+
+#[device]
+impl Block {
+    /// This thread's number in the block, from 0.
+    #[intrinsic(|_, _| Ok(Val::Scalar(Input::ThreadRank.into())))]
+    pub fn rank(self) -> usize {
+        in_kernels_only()
+    }
+
+    /// The number of threads in the block.
+    #[intrinsic(|cx, _| Ok(Operand::constant(u64::from(cx.builder.kernel.block_size)).into()))]
+    pub fn size(self) -> usize {
+        in_kernels_only()
+    }
+
+    /// This block's number in the launch, from 0.
+    #[intrinsic(|_, _| Ok(Val::Scalar(Input::BlockRank.into())))]
+    pub fn index(self) -> usize {
+        in_kernels_only()
+    }
+
+    /// Waits for the other threads. Each then sees what the others wrote before it.
+    #[intrinsic(|cx, _| {
+        cx.builder.push(Op::Barrier);
+        Ok(Val::unit())
+    })]
+    pub fn sync(self) {
+        in_kernels_only()
+    }
+
+    /// An array that the block's threads share, with unspecified contents. Each call in the
+    /// source is a different array, and so is each call of a `#[device]` function that makes one.
+    #[intrinsic(|cx, _| {
+        let element = T::cell_layout();
+        let array = SharedArray { element: element.element(), len: SharedLen::Fixed(N) };
+        let memory = Memory::Shared(cx.builder.kernel.shared.push(array));
+        let whole = Stored::first(memory, Layout::Array(element.into(), N));
+        Ok(Place::Stored(Stored { atomic: T::SCOPE, ..whole }).borrow())
+    })]
+    pub fn shared<T: SharedElement, const N: usize>(self) -> Shared<[T; N]> {
+        in_kernels_only()
+    }
+
+    /// The `value` of the thread numbered `rank`, which is the same number in every thread. If
+    /// that thread has returned or does not exist, the caller's own.
+    pub fn broadcast<T: Element>(self, value: T, rank: usize) -> T {
+        let (sent, mut slot) = (self.shared::<Atomic<u32>, 1>(), self.shared::<T, 1>());
+        self.clear(&sent[0]);
+        if self.rank() == rank {
+            slot[0] = value;
+            sent[0].store(1, Relaxed);
+        }
+        self.sync();
+        let received = if sent[0].load(Relaxed) == 1 {
+            slot[0]
+        } else {
+            value
+        };
+        self.sync();
+        received
+    }
+
+    /// Gives every thread the combination of all their values, in order of rank.
+    pub fn reduce<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
+        let in_warp = self.warp().reduce(value, op);
+        self.combine_warps::<T, Op>(in_warp, WARP)
+            .unwrap_or(in_warp)
+    }
+
+    /// Combines the values of the threads up to this one, itself included.
+    pub fn scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
+        let in_warp = self.warp().scan(value, op);
+        let earlier = self.combine_warps::<T, Op>(in_warp, self.warp().index());
+        earlier.map_or(in_warp, |earlier| Op::combine(earlier, in_warp))
+    }
+
+    /// Combines the values of the threads before this one. The first gets the identity.
+    pub fn exclusive_scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
+        let in_warp = self.warp().scan(value, op);
+        let earlier = self.combine_warps::<T, Op>(in_warp, self.warp().index());
+        let inclusive = earlier.map_or(in_warp, |earlier| Op::combine(earlier, in_warp));
+        self.warp()
+            .shift(inclusive, earlier.unwrap_or(Op::identity()))
+    }
+
+    /// Combines the last active lane's `value` from each warp below `end`. A block of one warp has
+    /// nothing to add to what its lanes know.
+    fn combine_warps<T: Element, Op: Operator<T>>(self, value: T, end: usize) -> Option<T> {
+        if self.size() <= WARP {
+            self.sync();
+            return None;
+        }
+        let (warp, present, mut totals) = (
+            self.warp(),
+            self.shared::<Atomic<u32>, 1>(),
+            self.shared::<T, WARP>(),
+        );
+        self.clear(&present[0]);
+        if warp.rank() as u32 == highest(warp.active_mask()) {
+            totals[warp.index()] = value;
+            present[0].fetch_or(1 << warp.index(), Relaxed);
+        }
+        self.sync();
+        let (present, mut combined) = (present[0].load(Relaxed), None);
+        for index in 0..end.min(self.size().div_ceil(WARP)) {
+            if present >> index & 1 == 1 {
+                combined =
+                    Some(combined.map_or(totals[index], |all| Op::combine(all, totals[index])));
+            }
+        }
+        self.sync();
+        combined
+    }
+
+    fn clear(self, flags: &Atomic<u32>) {
+        let warp = self.warp();
+        if warp.rank() as u32 == highest(warp.active_mask()) {
+            flags.store(0, Relaxed);
+        }
+        self.sync();
+    }
+
+    #[intrinsic(|_, _| Ok(Val::Static(Static::Group)))]
+    fn warp(self) -> Warp {
+        in_kernels_only()
+    }
+}

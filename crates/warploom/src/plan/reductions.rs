@@ -1,0 +1,102 @@
+//! The scratch memory of a `Reduce`, and the tasks that turn its partial results into the total.
+
+use std::sync::Arc;
+
+use super::{element_tasks, elements, rounds_per_block, tasks};
+use crate::Result;
+use crate::call::{ArgumentKind, Bound, DataArgument, Extent, Reduction, Role, Start};
+use crate::flow::{Datum, Flow, Task};
+use crate::front::{Entry, Grid, Partials};
+use crate::space::Sealed;
+
+/// One block folds up to this many partial results a thread, which saves another launch.
+const MAX_FOLD_ROUNDS: u64 = 64;
+
+/// An element kernel uses fewer blocks to keep its partial slices within this.
+const SCRATCH_BUDGET: u64 = 256 << 20;
+
+/// Clearing and folding this many elements of a partial slice costs about as much as an index.
+const ELEMENTS_PER_ROUND: u64 = 8;
+
+/// The launch whose partial results are to be combined.
+#[derive(Clone, Copy)]
+pub(super) struct Producer {
+    pub blocks: u64,
+    pub block_size: u32,
+    pub partials: Partials,
+}
+
+/// The fewest rounds that each block of an element kernel should make, given that each of its
+/// threads keeps a copy of every slice that the call reduces into.
+pub(super) fn least_rounds(call: &Bound, work: u64, block_size: u32) -> u64 {
+    let (mut bytes, mut len) = (0, 0);
+    for argument in &call.arguments {
+        if let ArgumentKind::Data(DataArgument {
+            datum,
+            extent: Extent::Axes(_),
+            role: Role::Reduce(..),
+        }) = &argument.kind
+        {
+            bytes += datum.bytes as u64;
+            len += (datum.bytes / (argument.layout)().element().size()) as u64;
+        }
+    }
+    let most_blocks = SCRATCH_BUDGET / bytes.saturating_mul(block_size.into()).max(1);
+    (len / ELEMENTS_PER_ROUND).max(work.div_ceil(most_blocks.max(1)))
+}
+
+/// The datum that the producer writes for one `Reduce`, and the tasks that must follow it.
+pub(super) fn finish(
+    flow: &Flow,
+    producer: Producer,
+    data: &DataArgument,
+    element_size: usize,
+    (reduction, start): (Reduction, Start),
+) -> Result<(Arc<Datum>, Vec<Task>)> {
+    let scratch =
+        |copies: u64| Datum::scratch(flow.id(), data.datum.bytes.saturating_mul(copies as usize));
+    let (len, mut later) = (data.datum.bytes / element_size, Vec::new());
+    let mut total = Arc::clone(&data.datum);
+    if start == Start::OldContents {
+        total = scratch(1);
+        later = elements(
+            flow,
+            &len.indices(),
+            (reduction.merge)(Arc::clone(&total), Arc::clone(&data.datum)),
+        )?;
+    }
+
+    let threads = producer.blocks.saturating_mul(producer.block_size.into());
+    let copies = match (data.extent, producer.partials) {
+        (Extent::One, Partials::PerBlock) => producer.blocks,
+        _ => threads,
+    };
+    if copies == 1 {
+        return Ok((total, later));
+    }
+    let partials = scratch(copies);
+    let mut folds = if data.extent == Extent::One {
+        fold(flow, copies, (reduction.fold)(Arc::clone(&partials), total))?
+    } else {
+        let entry = Entry::Threads {
+            block: [producer.block_size, 1, 1],
+            grid: Grid::Row,
+        };
+        tasks(
+            flow,
+            (reduction.fold_slices)(Arc::clone(&partials), total),
+            entry,
+            len as u64,
+        )?
+    };
+    folds.extend(later);
+    Ok((partials, folds))
+}
+
+/// Even with no partial results one block runs, and writes the operator's identity.
+fn fold(flow: &Flow, partials: u64, call: Bound) -> Result<Vec<Task>> {
+    let tuning = flow.device.info().element_tuning;
+    let work = partials.div_ceil(tuning.block_size.into()).max(1);
+    let rounds = rounds_per_block(work, true, tuning).max(MAX_FOLD_ROUNDS);
+    element_tasks(flow, &(partials as usize).indices(), call, work, rounds)
+}

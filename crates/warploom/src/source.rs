@@ -1,0 +1,73 @@
+//! The code that a kernel becomes, as text.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::flow::Kernel;
+use crate::{Error, ErrorKind, Result};
+
+/// A form that a kernel takes on its way to a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Language {
+    /// Warploom's own IR, after its passes. Parses from `ir`.
+    Ir,
+    /// What NVRTC is given. Parses from `cuda`.
+    Cuda,
+    /// What the CPU's JIT gives LLVM. Parses from `llvm`.
+    Llvm,
+}
+
+/// A kernel as a context has built it, for one set of generic arguments and one shape of block.
+/// It comes from [`Context::kernels`](crate::Context::kernels).
+#[derive(Clone)]
+pub struct BuiltKernel(pub(crate) Arc<Kernel>);
+
+impl BuiltKernel {
+    /// The name of its function.
+    pub fn name(&self) -> &str {
+        &self.0.ir.name
+    }
+
+    /// Its code, for people to read: the text may change in any release. Every language is
+    /// available on every place.
+    pub fn source(&self, language: Language) -> String {
+        language.show(&self.0.ir)
+    }
+}
+
+impl fmt::Debug for BuiltKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "BuiltKernel({})", self.name())
+    }
+}
+
+impl Language {
+    pub(crate) fn show(self, kernel: &warploom_ir::Kernel) -> String {
+        match self {
+            Self::Ir => kernel.to_string(),
+            Self::Cuda => warploom_cuda::source(kernel),
+            Self::Llvm => warploom_cpu::source(kernel),
+        }
+    }
+}
+
+impl FromStr for Language {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.trim() {
+            "ir" => Ok(Self::Ir),
+            "cuda" => Ok(Self::Cuda),
+            "llvm" => Ok(Self::Llvm),
+            other => {
+                let message = format!(
+                    "unknown language `{}`; use `ir`, `cuda` or `llvm`",
+                    other.escape_debug()
+                );
+                Err(Error::new(ErrorKind::InvalidInput, message))
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The indices that an element kernel runs over.
+
+use std::ops::Range;
+
+use crate::call::First;
+
+/// The indices of a [`parallel_for`](crate::Context::parallel_for), for a kernel whose first
+/// parameter is an `I`. Each axis is a length or a range: `n`, `1..n`, `[rows, columns]` or
+/// `[1..rows - 1, 1..columns - 1]`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel whose first parameter is `{I}` cannot run over `{Self}`",
+    label = "give a length or a `start..end` for each axis of its index",
+    note = "a kernel that takes a `Thread` runs with `launch`"
+)]
+pub trait IndexSpace<I>: Sealed {}
+
+/// The private side of [`IndexSpace`].
+pub trait Sealed {
+    /// The indices, with their type erased.
+    fn indices(self) -> Indices;
+}
+
+/// A box of indices.
+#[derive(Clone, Debug)]
+pub struct Indices {
+    axes: usize,
+    extent: [usize; 3],
+    origin: Option<[usize; 3]>,
+}
+
+impl Indices {
+    pub(crate) fn extent(&self) -> &[usize] {
+        &self.extent[..self.axes]
+    }
+
+    /// The first index on each axis, if they were given as ranges.
+    pub(crate) fn origin(&self) -> Option<&[usize]> {
+        self.origin.as_ref().map(|origin| &origin[..self.axes])
+    }
+}
+
+impl IndexSpace<usize> for usize {}
+impl IndexSpace<usize> for Range<usize> {}
+impl<const N: usize> IndexSpace<[usize; N]> for [usize; N] where [usize; N]: First {}
+impl<const N: usize> IndexSpace<[usize; N]> for [Range<usize>; N] where [usize; N]: First {}
+
+impl Sealed for usize {
+    fn indices(self) -> Indices {
+        [self].indices()
+    }
+}
+
+impl Sealed for Range<usize> {
+    fn indices(self) -> Indices {
+        [self].indices()
+    }
+}
+
+impl<const N: usize> Sealed for [usize; N] {
+    fn indices(self) -> Indices {
+        let extent = std::array::from_fn(|axis| *self.get(axis).unwrap_or(&1));
+        Indices {
+            axes: N,
+            extent,
+            origin: None,
+        }
+    }
+}
+
+impl<const N: usize> Sealed for [Range<usize>; N] {
+    fn indices(self) -> Indices {
+        let origin = Some(std::array::from_fn(|axis| {
+            self.get(axis).map_or(0, |range| range.start)
+        }));
+        Indices {
+            origin,
+            ..self.map(|range| range.len()).indices()
+        }
+    }
+}
