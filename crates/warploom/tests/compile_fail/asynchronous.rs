@@ -1,0 +1,6 @@
+use warploom::prelude::*;
+
+#[device]
+async fn later() {}
+
+fn main() {}

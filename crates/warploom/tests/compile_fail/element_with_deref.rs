@@ -1,0 +1,14 @@
+use warploom::prelude::*;
+
+#[derive(Clone, Copy, Element)]
+struct Metres(f32);
+
+impl std::ops::Deref for Metres {
+    type Target = f32;
+
+    fn deref(&self) -> &f32 {
+        &self.0
+    }
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use warploom::prelude::*;
+
+#[kernel]
+fn greet(_i: usize, _name: String) {}
+
+fn main() {}

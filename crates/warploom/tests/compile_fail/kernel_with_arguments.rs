@@ -1,0 +1,6 @@
+use warploom::prelude::*;
+
+#[kernel(fast)]
+fn quick(_i: usize) {}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use warploom::prelude::*;
+
+#[kernel]
+fn narrow(_i: u32) {}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use warploom::prelude::*;
+
+#[kernel]
+fn returns(i: usize) -> usize {
+    i
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use warploom::prelude::*;
+
+#[kernel]
+fn count(_i: usize, _bins: &[Atomic<u8>]) {}
+
+fn main() {}
