@@ -143,17 +143,18 @@ impl Prover<'_> {
 
     fn define(&mut self, value: Handle<Value>, expr: Expr, mut path: Path) -> Vec<Path> {
         let expr = expr.map(|operand| self.symbol(operand, &mut path));
+        let ty = self.kernel.values[value].ty;
         let result = match expr {
             Expr::CompareExchange {
                 address, expected, ..
             } => return self.compare_exchange(value, address, expected, path),
-            Expr::Load(address, _) => self.look_up(Expr::Load(address, None), value, &mut path),
+            Expr::Load(address, _) => self.look_up(Expr::Load(address, None), ty, &mut path),
             Expr::Atomic { address, .. } => {
                 path.forget_memory(Some(address));
-                self.fresh(value)
+                self.fresh(ty)
             }
-            _ if expr.is_collective() => self.fresh(value),
-            _ => self.compute(expr, value, &mut path),
+            _ if expr.is_collective() => self.fresh(ty),
+            _ => self.compute(expr, ty, &mut path),
         };
         path.values.insert(value, result);
         vec![path]
@@ -166,7 +167,7 @@ impl Prover<'_> {
         expected: Operand,
         mut path: Path,
     ) -> Vec<Path> {
-        let found = self.look_up(Expr::Load(address, None), value, &mut path);
+        let found = self.look_up(Expr::Load(address, None), address.ty, &mut path);
         let mut success = path.clone();
         success.forget_memory(Some(address));
         success.values.insert(value, expected);
@@ -175,6 +176,7 @@ impl Prover<'_> {
         }
         self.forks += 1;
         path.values.insert(value, found);
+        let [found, expected] = [found, expected].map(|symbol| self.bits(symbol, &mut path));
         for (a, b) in [(found, expected), (expected, found)] {
             for (op, truth) in [(CompareOp::Eq, false), (CompareOp::Ne, true)] {
                 (path.known).insert(Expr::Compare(op, a, b), Operand::constant(truth));
@@ -183,8 +185,18 @@ impl Prover<'_> {
         vec![success, path]
     }
 
+    /// The integer with the bits of `symbol`, which are what a compare-exchange compares.
+    fn bits(&mut self, symbol: Operand, path: &mut Path) -> Operand {
+        let ty = match self.type_of(symbol) {
+            Type::F32 => Type::U32,
+            Type::F64 => Type::U64,
+            _ => return symbol,
+        };
+        self.compute(Expr::Bitcast(ty, symbol), ty, path)
+    }
+
     /// The symbol for a read, or for a pure expression of symbols.
-    fn compute(&mut self, expr: Expr, value: Handle<Value>, path: &mut Path) -> Operand {
+    fn compute(&mut self, expr: Expr, ty: Type, path: &mut Path) -> Operand {
         if let Some(constant) = eval::fold(&expr) {
             return constant.into();
         }
@@ -202,16 +214,16 @@ impl Prover<'_> {
                 Operand::constant(op == CompareOp::Eq)
             }
             Expr::Bitcast(_, a) => {
-                let cast = self.look_up(expr, value, path);
+                let cast = self.look_up(expr, ty, path);
                 path.known.insert(Expr::Bitcast(self.type_of(a), cast), a);
                 cast
             }
-            _ => self.look_up(expr, value, path),
+            _ => self.look_up(expr, ty, path),
         }
     }
 
-    fn look_up(&mut self, expr: Expr, value: Handle<Value>, path: &mut Path) -> Operand {
-        *path.known.entry(expr).or_insert_with(|| self.fresh(value))
+    fn look_up(&mut self, expr: Expr, ty: Type, path: &mut Path) -> Operand {
+        *path.known.entry(expr).or_insert_with(|| self.fresh(ty))
     }
 
     fn symbol(&mut self, operand: Operand, path: &mut Path) -> Operand {
@@ -219,15 +231,14 @@ impl Prover<'_> {
             Operand::Value(value) => *path
                 .values
                 .entry(value)
-                .or_insert_with(|| self.fresh(value)),
+                .or_insert_with(|| self.fresh(self.kernel.values[value].ty)),
             _ => operand,
         };
         (path.truths.get(&symbol)).map_or(symbol, |&truth| Operand::constant(truth))
     }
 
-    /// A new symbol with the type of `value`.
-    fn fresh(&mut self, value: Handle<Value>) -> Operand {
-        Operand::Value(self.symbols.push(self.kernel.values[value].clone()))
+    fn fresh(&mut self, ty: Type) -> Operand {
+        Operand::Value(self.symbols.push(Value { ty }))
     }
 
     fn type_of(&self, symbol: Operand) -> Type {
