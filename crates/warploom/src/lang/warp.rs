@@ -148,7 +148,8 @@ impl Warp {
     ) -> T {
         for step in 0..WARP.ilog2() {
             let later = self.shuffle_down(value, 1 << step);
-            if lanes == WARP || self.rank() + (1 << step) < lanes {
+            // Lane 0 would not see a value combined with itself, but the operator could fault on it.
+            if self.rank() + (1 << step) < lanes {
                 value = Op::combine(value, later);
             }
         }
