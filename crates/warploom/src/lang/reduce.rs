@@ -178,10 +178,13 @@ fn fold<T: Element, Op: Operator<T>>(i: usize, partials: &[T], total: Reduce<T, 
     total.push(partials[i]);
 }
 
-/// A block for each element. Blocks are as wide as those that made the partial results.
+/// A block for each element, or one if there are none. Blocks are as wide as those that made the partial results.
 #[device]
 #[allow(dead_code, reason = "only its twin is used")]
 fn fold_slices<T: Element, Op: Operator<T>>(t: Thread, partials: &[T], totals: &mut [T]) {
+    if totals.is_empty() {
+        return;
+    }
     let own = partials.iter().skip(t.rank()).step_by(t.size());
     let value = own.fold(Op::identity(), |all, &partial| Op::combine(all, partial));
     reduce_block::<T, Op>(t, value, &mut totals[t.block().index()]);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{element_tasks, elements, rounds_per_block, tasks};
+use super::{element_tasks, rounds_per_block, tasks};
 use crate::Result;
 use crate::call::{ArgumentKind, Bound, DataArgument, Extent, Reduction, Role, Start};
 use crate::flow::{Datum, Flow, Task};
@@ -59,11 +59,8 @@ pub(super) fn finish(
     let mut total = Arc::clone(&data.datum);
     if start == Start::OldContents {
         total = scratch(1);
-        later = elements(
-            flow,
-            &len.indices(),
-            (reduction.merge)(Arc::clone(&total), Arc::clone(&data.datum)),
-        )?;
+        let merge = (reduction.merge)(Arc::clone(&total), Arc::clone(&data.datum));
+        later = step(flow, len as u64, merge, 1)?;
     }
 
     let threads = producer.blocks.saturating_mul(producer.block_size.into());
@@ -76,27 +73,25 @@ pub(super) fn finish(
     }
     let partials = scratch(copies);
     let mut folds = if data.extent == Extent::One {
-        fold(flow, copies, (reduction.fold)(Arc::clone(&partials), total))?
+        let fold = (reduction.fold)(Arc::clone(&partials), total);
+        step(flow, copies, fold, MAX_FOLD_ROUNDS)?
     } else {
         let entry = Entry::Threads {
             block: [producer.block_size, 1, 1],
             grid: Grid::Row,
         };
-        tasks(
-            flow,
-            (reduction.fold_slices)(Arc::clone(&partials), total),
-            entry,
-            len as u64,
-        )?
+        let fold = (reduction.fold_slices)(Arc::clone(&partials), total);
+        tasks(flow, fold, entry, len.max(1) as u64)?
     };
     folds.extend(later);
     Ok((partials, folds))
 }
 
-/// Even with no partial results one block runs, and writes the operator's identity.
-fn fold(flow: &Flow, partials: u64, call: Bound) -> Result<Vec<Task>> {
+/// Runs an element kernel over `0..len`. Even with no indices one block runs, to write the
+/// operator's identity or to pass on a fault.
+fn step(flow: &Flow, len: u64, call: Bound, least_rounds: u64) -> Result<Vec<Task>> {
     let tuning = flow.device.info().element_tuning;
-    let work = partials.div_ceil(tuning.block_size.into()).max(1);
-    let rounds = rounds_per_block(work, true, tuning).max(MAX_FOLD_ROUNDS);
-    element_tasks(flow, &(partials as usize).indices(), call, work, rounds)
+    let work = len.div_ceil(tuning.block_size.into()).max(1);
+    let rounds = rounds_per_block(work, true, tuning).max(least_rounds);
+    element_tasks(flow, &(len as usize).indices(), call, work, rounds)
 }
