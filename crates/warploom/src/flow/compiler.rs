@@ -156,6 +156,10 @@ impl Flow {
         if needed <= most {
             return Ok(());
         }
+        let needed = match needed {
+            usize::MAX => "2^64 or more".to_owned(),
+            exact => exact.to_string(),
+        };
         let message = format!(
             "cannot launch `{}`: it needs {needed} bytes of shared memory, and a block on {} has \
              {most}",
