@@ -1,4 +1,4 @@
-//! Atomics, in data and in shared memory.
+//! Atomics that many threads change at once.
 
 use warploom::prelude::*;
 
@@ -78,8 +78,27 @@ fn a_histogram_through_shared_memory(ctx: &Context) {
     assert_eq!(bins.to_vec().unwrap(), expected);
 }
 
+#[kernel]
+fn fill_up(i: usize, level: &Atomic<f64>, product: &Atomic<u64>, refused: Reduce<usize, Sum>) {
+    let (set, fetch) = (Ordering::AcqRel, Ordering::Acquire);
+    let poured = level.fetch_update(set, fetch, |old| (old < 100.0).then_some(old + 0.25));
+    refused.push(usize::from(poured == Err(100.0)));
+    let factor = 2 * i as u64 + 1;
+    _ = product.fetch_update(set, fetch, |old| Some(old.wrapping_mul(factor)));
+}
+
+fn no_update_is_lost(ctx: &Context) {
+    let (level, product, refused) = (ctx.scalar(0.0), ctx.scalar(1), ctx.scalar(0));
+    ctx.parallel_for(1000, fill_up(&level, &product, &refused))
+        .unwrap();
+    assert_eq!((level.get(), refused.get()), (Ok(100.0), Ok(600)));
+    let factors = (0..1000).map(|i| 2 * i + 1);
+    assert_eq!(product.get(), Ok(factors.fold(1, u64::wrapping_mul)));
+}
+
 on_every_place!(
     each_operation_counts_every_thread,
     each_ticket_is_taken_once,
     a_histogram_through_shared_memory,
+    no_update_is_lost,
 );

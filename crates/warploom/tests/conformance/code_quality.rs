@@ -4,7 +4,8 @@
 use std::sync::mpsc;
 
 use warploom::prelude::*;
-use warploom_ir::Kernel;
+use warploom_ir::analysis::{contains, may_wait};
+use warploom_ir::{Kernel, Op};
 
 use crate::places;
 
@@ -77,4 +78,46 @@ fn a_loop_of_gathers_runs_as_scalar_code() {
         !code.contains("gather") && code.contains("store <32 x i32>"),
         "{code}"
     );
+}
+
+#[kernel]
+fn update_by_closure(i: usize, x: &[u32], y: &[Atomic<u32>]) {
+    let raise = |old: u32| old.checked_mul(x[i]);
+    _ = y[i % 3].fetch_update(Ordering::AcqRel, Ordering::Acquire, raise);
+}
+
+#[kernel]
+fn multiply_by_closure(_: usize, factor: f64, y: &Atomic<f64>) {
+    _ = y.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |old| {
+        Some(old * factor)
+    });
+}
+
+#[kernel]
+fn multiply_by_hand(_: usize, factor: f64, y: &Atomic<f64>) {
+    let (order, mut old) = (Ordering::Relaxed, y.load(Ordering::Relaxed));
+    while let Err(seen) = y.compare_exchange_weak(old, old * factor, order, order) {
+        old = seen;
+    }
+}
+
+#[kernel]
+fn wait_for_zero(_: usize, y: &Atomic<f64>) {
+    while (y.compare_exchange(0.0, 1.0, Ordering::Acquire, Ordering::Relaxed)).is_err() {}
+}
+
+/// A loop that may wait costs a yield on the CPU, and slower collectives on CUDA.
+#[test]
+fn a_retry_is_not_taken_for_a_wait() {
+    let waits = |kernel: Kernel| {
+        let is_wait = |op: &Op| matches!(op, Op::Loop(body) if may_wait(&kernel, body));
+        contains(&kernel.body, is_wait)
+    };
+    let kernels = [
+        ir_of(|ctx, x, y| ctx.parallel_for(1, update_by_closure(x, y))),
+        ir_of(|ctx, _, _| ctx.parallel_for(1, multiply_by_closure(2.0, &ctx.scalar(1.0)))),
+        ir_of(|ctx, _, _| ctx.parallel_for(1, multiply_by_hand(2.0, &ctx.scalar(1.0)))),
+        ir_of(|ctx, _, _| ctx.parallel_for(1, wait_for_zero(&ctx.scalar(0.0)))),
+    ];
+    assert_eq!(kernels.map(waits), [false, false, false, true]);
 }

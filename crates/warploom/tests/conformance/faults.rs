@@ -1,26 +1,8 @@
 //! A fault is a value: it names its cause, follows the data, and harms nothing else.
 
 use warploom::prelude::*;
-use warploom::{ErrorKind, Result};
 
 use crate::places;
-
-/// The fault's message after its location, which must be the line that ends with `// {mark}`.
-#[track_caller]
-fn fault<T: std::fmt::Debug>(result: Result<T>, kernel: &str, mark: &str) -> String {
-    let error = result.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
-    let mut lines = include_str!("faults.rs").lines();
-    let line = 1 + lines
-        .position(|line| line.ends_with(&format!("// {mark}")))
-        .unwrap();
-    let heading = format!("kernel `{kernel}` failed at {}:{line}:", file!());
-    let message = error.to_string();
-    let rest = message
-        .strip_prefix(&heading)
-        .unwrap_or_else(|| panic!("{message}"));
-    rest.split_once(": ").unwrap().1.to_owned()
-}
 
 #[kernel]
 fn copy(i: usize, src: &[u32], dst: Out<[u32]>) {
@@ -44,15 +26,15 @@ fn a_fault_follows_the_data_until_it_is_overwritten(ctx: &Context) {
 
     let expected =
         "index 4095 is out of range for `src` (length 4095), in the thread for index 4095";
-    assert_eq!(fault(sum.get(), "copy", "copy"), expected);
-    assert_eq!(fault(derived.to_vec(), "copy", "copy"), expected);
-    assert_eq!(fault(spoilt.to_vec(), "copy", "copy"), expected);
+    assert_eq!(fault!(sum.get(), "copy", "copy"), expected);
+    assert_eq!(fault!(derived.to_vec(), "copy", "copy"), expected);
+    assert_eq!(fault!(spoilt.to_vec(), "copy", "copy"), expected);
     assert_eq!(short.to_vec().unwrap(), [1; 4095]);
     assert_eq!(bystander.to_vec().unwrap(), [2; 4096]);
 
     // Changing spoilt data does not mend it, and overwriting it does.
     ctx.parallel_for(4096, add(&good, &derived, &sum)).unwrap();
-    assert_eq!(fault(derived.to_vec(), "copy", "copy"), expected);
+    assert_eq!(fault!(derived.to_vec(), "copy", "copy"), expected);
     ctx.parallel_for(4096, copy(&good, &derived)).unwrap();
     ctx.parallel_for(4096, add(&good, &derived, &sum)).unwrap();
     assert_eq!(
@@ -99,17 +81,8 @@ fn each_kind_of_fault_shows_its_values(ctx: &Context) {
         let x = ctx.data(vec![0, 0, -1]);
         ctx.parallel_for([3, 40], misbehave(how, &x)).unwrap();
         let expected = format!("{problem}, in the thread for index [2, 35]");
-        assert_eq!(fault(x.to_vec(), "misbehave", mark), expected);
+        assert_eq!(fault!(x.to_vec(), "misbehave", mark), expected);
     }
-}
-
-#[kernel]
-fn fail_before_a_barrier(t: Thread, done: &mut [u32]) {
-    let mut tile = t.block().shared::<u32, 256>();
-    let slot = t.block().rank() + usize::from(t.rank() == 4095);
-    tile[slot] = 1; // tile
-    t.block().sync();
-    done[t.rank()] = tile[0];
 }
 
 #[kernel]
@@ -120,19 +93,12 @@ fn fail_while_others_spin(t: Thread, flag: &[Atomic<u32>]) {
     while flag[0].load(Ordering::Acquire) == 0 {}
 }
 
-fn a_fault_releases_threads_that_wait(ctx: &Context) {
-    let done = ctx.data(vec![0; 4096]);
-    ctx.launch(par(16).con(256), fail_before_a_barrier(&done))
-        .unwrap();
-    assert_eq!(
-        fault(done.to_vec(), "fail_before_a_barrier", "tile"),
-        "index 256 is out of range for `tile` (length 256), in block 15, thread 255"
-    );
+fn a_fault_releases_threads_that_spin(ctx: &Context) {
     let flag = ctx.data(vec![0]);
     ctx.launch(par(8).con(64), fail_while_others_spin(&flag))
         .unwrap();
     assert_eq!(
-        fault(flag.to_vec(), "fail_while_others_spin", "flag"),
+        fault!(flag.to_vec(), "fail_while_others_spin", "flag"),
         "index 1 is out of range for `flag` (length 1), in block 0, thread 0"
     );
 }
@@ -146,45 +112,22 @@ fn an_index_that_wraps_within_a_warp_is_caught(ctx: &Context) {
     let (x, y) = (ctx.data(vec![0; 64]), ctx.data(vec![0; 64]));
     ctx.parallel_for(64, look_back(&x, &y)).unwrap();
     let expected = format!("index {} is out of range for `x`", usize::MAX);
-    assert!(fault(y.to_vec(), "look_back", "look back").starts_with(&expected));
+    assert!(fault!(y.to_vec(), "look_back", "look back").starts_with(&expected));
 }
 
 on_every_place!(
     an_index_that_wraps_within_a_warp_is_caught,
     a_fault_follows_the_data_until_it_is_overwritten,
     each_kind_of_fault_shows_its_values,
-    a_fault_releases_threads_that_wait,
+    a_fault_releases_threads_that_spin,
 );
-
-#[kernel]
-fn part_ways(t: Thread, out: Out<[u32]>) {
-    if t.rank() < 64 {
-        t.block().sync();
-        out[t.rank()] = 1;
-    } else {
-        t.block().sync(); // second barrier
-    }
-}
-
-#[test]
-fn the_cpu_reports_threads_that_wait_at_different_barriers() {
-    for ctx in [places::cpu(), places::cpu_interp(), places::nvrtc()]
-        .into_iter()
-        .flatten()
-    {
-        let out = ctx.data(vec![0; 256]);
-        ctx.launch(con(256), part_ways(&out)).unwrap();
-        let message = fault(out.to_vec(), "part_ways", "second barrier");
-        assert!(message.starts_with("in block 0, thread 64 waits at this barrier while others"));
-    }
-}
 
 #[test]
 fn the_cpu_reports_the_lowest_index_that_fails() {
     for ctx in [places::cpu(), places::cpu_interp()].into_iter().flatten() {
         let (short, long) = (ctx.data(vec![0; 50_001]), ctx.data(vec![0; 200_000]));
         ctx.parallel_for(200_000, copy(&short, &long)).unwrap();
-        assert!(fault(long.to_vec(), "copy", "copy").starts_with("index 50001 "));
+        assert!(fault!(long.to_vec(), "copy", "copy").starts_with("index 50001 "));
     }
 }
 
@@ -205,25 +148,6 @@ fn the_cpu_abandons_a_launch_that_has_failed() {
     {
         let x = ctx.data(vec![0]);
         ctx.parallel_for(1 << 44, trip(&x)).unwrap();
-        assert!(fault(x.to_vec(), "trip", "trip").ends_with("index 5"));
+        assert!(fault!(x.to_vec(), "trip", "trip").ends_with("index 5"));
     }
-}
-
-#[test]
-fn a_kernel_that_fails_to_compile_spoils_its_outputs_and_no_more() {
-    let ctx = places::watched(|kernel| match &*kernel.name {
-        "add" => Err(warploom_hal::Error::Compile("no room".to_owned())),
-        _ => Ok(()),
-    });
-    let [x, y, z] = [1, 2, 3].map(|value| ctx.data(vec![value; 10]));
-    ctx.parallel_for(10, add(&x, &y, &ctx.scalar(0))).unwrap();
-    ctx.parallel_for(10, copy(&y, &z)).unwrap();
-    let error = z.to_vec().unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "cannot compile `add` for cpu-interp: no room"
-    );
-    assert_eq!((error.kind(), y.to_vec()), (ErrorKind::Compile, Err(error)));
-    ctx.parallel_for(10, copy(&x, &z)).unwrap();
-    assert_eq!(z.to_vec().unwrap(), [1; 10]);
 }

@@ -1,19 +1,37 @@
 //! One suite for every place. Expected values come from plain Rust on the host.
 
 #[macro_use]
+mod errors;
+#[macro_use]
 mod places;
 
+mod accumulation;
+mod arrays;
+mod atomic_operations;
 mod atomics;
+mod child;
 mod code_quality;
+mod collectives;
 mod contract;
 mod control;
 mod exit;
 mod faults;
+mod fences;
 mod flow;
+mod identity;
 mod indices;
+mod locks;
 mod misuse;
+mod names;
 mod numbers;
+mod peer_faults;
+mod printing;
+mod ranges;
 mod reductions;
+mod shared_memory;
+mod slice_reductions;
 mod solver;
+mod sources;
 mod threads;
 mod values;
+mod warps;

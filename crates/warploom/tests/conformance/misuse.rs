@@ -1,16 +1,10 @@
 //! Calls that are refused when they are submitted, and change nothing.
 
+use warploom::ErrorKind;
 use warploom::prelude::*;
-use warploom::{ErrorKind, Result};
 
+use crate::errors::assert_refused;
 use crate::places;
-
-#[track_caller]
-fn assert_refused(result: Result<()>, kind: ErrorKind, expected: &str) {
-    let error = result.unwrap_err();
-    assert!(error.to_string().contains(expected), "{error}");
-    assert_eq!(error.kind(), kind);
-}
 
 #[kernel]
 fn blend(i: usize, left: &[u32], right: &[u32], into: &mut [u32]) {
@@ -52,34 +46,41 @@ fn data_belongs_to_one_context(ctx: &Context) {
 }
 
 #[kernel]
-fn hoard<const N: usize>(t: Thread, out: &mut u32) {
-    let mut tile = t.block().shared::<u32, N>();
-    tile[N - 1] = 5;
-    *out = tile[N - 1];
+fn touch(_: Thread, out: &mut u32) {
+    *out = 5;
 }
 
 #[kernel]
 fn nothing(_at: [usize; 2]) {}
 
 fn a_launch_fits_its_place(ctx: &Context) {
-    let out = ctx.scalar(0);
-    let (launch, place) = (|shape| ctx.launch(shape, hoard::<1>(&out)), ctx.place());
-    let too_wide = format!("`hoard` as par(2).con(1025): a block on {place} holds at most 1024");
-    assert_refused(launch(par(2).con(1025)), ErrorKind::Limit, &too_wide);
+    let (out, place, huge) = (ctx.scalar(0), ctx.place(), 1 << 32);
+    let refuses = |shape, kind, limit: &str| {
+        let expected = format!("cannot launch `touch` as {shape}: {limit}");
+        assert_refused(ctx.launch(shape, touch(&out)), kind, &expected);
+    };
+    // The last has a size that wraps round to 0.
+    for shape in [
+        con(1025),
+        con([33, 32]),
+        con(huge + 1),
+        con([huge, 1, huge]),
+    ] {
+        let limit = format!("a block on {place} holds at most 1024 threads");
+        refuses(shape, ErrorKind::Limit, &limit);
+    }
+    for width in [[0, 1, 1], [4, 0, 4], [huge, huge, 0]] {
+        let limit = "a block needs from 1 to 1024 threads";
+        refuses(par(0).con(width), ErrorKind::InvalidInput, limit);
+    }
+    for blocks in [par(1 << 31), par([1 << 16; 2]), par([huge; 3])] {
+        let limit = format!("{place} runs at most 2147483647 blocks");
+        refuses(blocks.con(1), ErrorKind::Limit, &limit);
+    }
     assert_refused(
-        launch(con(0)),
-        ErrorKind::InvalidInput,
-        "from 1 to 1024 threads",
-    );
-    assert_refused(
-        launch(par(1 << 31).con(1)),
+        ctx.launch(par([2, 3]).con([4, 5, 60]), touch(&out)),
         ErrorKind::Limit,
-        "at most 2147483647 blocks",
-    );
-    assert_refused(
-        ctx.launch(con(1), hoard::<60_000>(&out)),
-        ErrorKind::Limit,
-        &format!("it needs 240000 bytes of shared memory, and a block on {place} has "),
+        "as par([2, 3]).con([4, 5, 60]):",
     );
     assert_refused(
         ctx.parallel_for([1 << 40; 2], nothing()),
@@ -87,8 +88,6 @@ fn a_launch_fits_its_place(ctx: &Context) {
         "2^64 indices",
     );
     assert_eq!(out.get(), Ok(0));
-    ctx.launch(con(1), hoard::<12_288>(&out)).unwrap();
-    assert_eq!(out.get(), Ok(5));
 }
 
 on_every_place!(
@@ -108,13 +107,23 @@ fn is_odd(n: u32) -> bool {
 }
 
 #[kernel]
-fn parity(_i: usize, out: &mut bool) {
-    *out = is_even(4);
+fn parity(i: usize, out: &mut bool) {
+    *out = is_even(i as u32);
 }
 
 #[kernel]
 fn releasing_load(_i: usize, x: &Atomic<u32>) {
     x.load(Ordering::Release);
+}
+
+#[kernel]
+fn acquiring_store(_i: usize, x: &Atomic<u32>) {
+    x.store(1, Ordering::Acquire);
+}
+
+#[kernel]
+fn relaxed_fence(_i: usize) {
+    fence(Ordering::Relaxed, MemoryScope::Device);
 }
 
 #[test]
@@ -127,12 +136,21 @@ fn what_rustc_cannot_see_is_refused_with_its_line() {
         "`is_even` is recursive; write a loop",
     );
     assert_refused(recursive, ErrorKind::Compile, file!());
-    let misordered = ctx.parallel_for(1, releasing_load(&ctx.scalar(0)));
-    assert_refused(
-        misordered,
-        ErrorKind::Compile,
-        "a load cannot be `Release`; use `Acquire`",
-    );
+    let x = ctx.scalar(0);
+    let misordered = [
+        (
+            releasing_load(&x),
+            "a load cannot be `Release`; use `Acquire`",
+        ),
+        (
+            acquiring_store(&x),
+            "a store cannot be `Acquire`; use `Release`",
+        ),
+        (relaxed_fence(), "a fence cannot be `Relaxed`; use `AcqRel`"),
+    ];
+    for (call, expected) in misordered {
+        assert_refused(ctx.parallel_for(1, call), ErrorKind::Compile, expected);
+    }
 }
 
 #[test]

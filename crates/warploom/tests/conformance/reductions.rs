@@ -1,4 +1,4 @@
-//! `Reduce`.
+//! `Reduce` into one element.
 
 use std::num::NonZero;
 use std::sync::Arc;
@@ -44,13 +44,68 @@ fn each_operator_at_each_size(ctx: &Context) {
     }
 }
 
-fn nothing_reduces_to_the_identity(ctx: &Context) {
+fn each_operator_has_its_identity(ctx: &Context) {
     assert_eq!(summary::<i32>(ctx, vec![]), [0, 1, i32::MAX, i32::MIN]);
     assert_eq!(
         summary::<f32>(ctx, vec![]),
         [0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY]
     );
     assert_eq!(summary(ctx, vec![2.0, f32::NAN, -1.0])[2..], [-1.0, 2.0]);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Element)]
+struct Best {
+    score: i16,
+    at: usize,
+}
+
+#[derive(Clone, Copy, Element)]
+struct KeepBest;
+
+#[device]
+impl Operator<Option<Best>> for KeepBest {
+    fn identity() -> Option<Best> {
+        None
+    }
+
+    fn combine(a: Option<Best>, b: Option<Best>) -> Option<Best> {
+        match (a, b) {
+            (Some(a), Some(b)) if (a.score, a.at) < (b.score, b.at) => Some(b),
+            _ => a.or(b),
+        }
+    }
+}
+
+#[kernel]
+fn survey(
+    [row, column]: [usize; 2],
+    x: &Array<i16, 2>,
+    best: Reduce<Option<Best>, KeepBest>,
+    moments: Reduce<[i64; 3], Sum>,
+    nothing: Reduce<[u8; 0], Sum>,
+) {
+    let (score, at) = (x[[row, column]], row * x.shape()[1] + column);
+    best.push(Some(Best { score, at }));
+    moments.push([1, score as i64, score as i64 * score as i64]);
+    nothing.push([]);
+}
+
+fn structs_enums_and_arrays_reduce(ctx: &Context) {
+    let mut rng = fastrand::Rng::with_seed(7);
+    for shape in [[0, 4], [1, 1], [300, 45]] {
+        let x: Vec<_> = (0..shape[0] * shape[1]).map(|_| rng.i16(..)).collect();
+        let scores = ctx.data(x.clone()).reshape(shape).unwrap();
+        let (best, moments) = (ctx.scalar(None), ctx.scalar([9; 3]));
+        ctx.parallel_for(shape, survey(&scores, &best, &moments, &ctx.scalar([])))
+            .unwrap();
+        let greatest = x.iter().copied().zip(0..).max();
+        assert_eq!(
+            best.get(),
+            Ok(greatest.map(|(score, at)| Best { score, at }))
+        );
+        let moment = |power| x.iter().map(|&x| i64::from(x).pow(power)).sum();
+        assert_eq!(moments.get(), Ok([0, 1, 2].map(moment)));
+    }
 }
 
 #[kernel]
@@ -102,20 +157,37 @@ fn thread_kernels_reduce_too(ctx: &Context) {
     }
 }
 
+#[kernel]
+fn add_up(i: usize, x: &[f64], total: Reduce<f64, Sum>, by_residue: Reduce<[f64], Sum>) {
+    total.push(x[i]);
+    by_residue.push(i % 3, x[i]);
+}
+
 /// Terms of such different sizes that any other order of adding gives other bits.
-fn ragged_sum(ctx: &Context) -> u64 {
+fn ragged_sums(ctx: &Context) -> Vec<u64> {
     let mut rng = fastrand::Rng::with_seed(4);
     let term = |_| (rng.f64() - 0.5) * 2_f64.powi(rng.i32(0..40));
-    summary(ctx, (0..200_000).map(term).collect())[0].to_bits()
+    let x = ctx.data((0..200_000).map(term).collect());
+    let (total, by_residue) = (ctx.scalar(0.0), ctx.data(vec![0.0; 3]));
+    ctx.parallel_for(x.len(), add_up(&x, &total, &by_residue))
+        .unwrap();
+    let sums = by_residue.to_vec().unwrap().into_iter();
+    sums.chain([total.get().unwrap()])
+        .map(f64::to_bits)
+        .collect()
 }
 
 fn a_sum_of_floats_is_the_same_on_each_run(ctx: &Context) {
-    assert_eq!([ragged_sum(ctx), ragged_sum(ctx)], [ragged_sum(ctx); 2]);
+    let first = ragged_sums(ctx);
+    for _ in 0..2 {
+        assert_eq!(ragged_sums(ctx), first);
+    }
 }
 
 on_every_place!(
     each_operator_at_each_size,
-    nothing_reduces_to_the_identity,
+    each_operator_has_its_identity,
+    structs_enums_and_arrays_reduce,
     thread_kernels_reduce_too,
     a_sum_of_floats_is_the_same_on_each_run,
 );
@@ -131,11 +203,11 @@ fn the_tree_depends_on_neither_the_workers_nor_the_engine() {
             .into_iter()
             .chain([CpuDevice::interpreter(&settings).unwrap()])
         {
-            sums.push(ragged_sum(&context_on_device(
+            sums.push(ragged_sums(&context_on_device(
                 Place::cpu(),
                 Arc::new(device),
             )));
         }
     }
-    assert!(sums.iter().all(|&sum| sum == sums[0]), "{sums:?}");
+    assert!(sums.iter().all(|sum| *sum == sums[0]), "{sums:?}");
 }

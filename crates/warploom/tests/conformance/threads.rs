@@ -1,35 +1,6 @@
-//! Identity, shared memory, barriers and shuffles.
+//! Thread kernels, and their barriers.
 
 use warploom::prelude::*;
-
-#[kernel]
-fn identify(t: Thread, out: Out<[usize]>) {
-    let (block, warp) = (t.block(), t.warp());
-    let facts = [
-        t.size(),
-        block.rank(),
-        block.size(),
-        warp.rank(),
-        warp.size(),
-    ];
-    for n in 0..5 {
-        out[5 * t.rank() + n] = facts[n];
-    }
-}
-
-fn each_thread_knows_its_place(ctx: &Context) {
-    for (blocks, threads) in [(1, 1), (3, 45), (2, 64), (2, 1024), (0, 8)] {
-        let out = ctx.data(vec![0; 5 * blocks * threads]);
-        ctx.launch(par(blocks).con(threads), identify(&out))
-            .unwrap();
-        let facts = |rank: usize| {
-            let warp_size = (threads - rank / 32 * 32).min(32);
-            [blocks * threads, rank, threads, rank % 32, warp_size]
-        };
-        let expected: Vec<_> = (0..threads).flat_map(facts).collect();
-        assert_eq!(out.to_vec().unwrap(), expected.repeat(blocks));
-    }
-}
 
 #[kernel]
 fn rotate_in_block(t: Thread, rounds: usize, x: &mut [u32]) {
@@ -151,61 +122,10 @@ fn a_grid_stride_loop(ctx: &Context) {
     assert_eq!(x.to_vec().unwrap(), Vec::from_iter(1..1002));
 }
 
-#[kernel]
-fn shuffles(t: Thread, amount: usize, out: Out<[f64]>) {
-    let (warp, own) = (t.warp(), t.rank() as f64);
-    let mut branched = own;
-    if t.rank() % 3 != 1 {
-        branched = warp.shuffle_down(own, amount);
-    }
-    let results = [
-        warp.shuffle(own, amount),
-        warp.shuffle_down(own, amount),
-        warp.shuffle_up(own, amount),
-        warp.shuffle_xor(t.rank() as u8, amount) as f64,
-        branched,
-    ];
-    for n in 0..5 {
-        out[5 * t.rank() + n] = results[n];
-    }
-}
-
-fn a_shuffle_from_no_active_lane_gives_the_own_value(ctx: &Context) {
-    for amount in [0, 1, 5, 31, 32, 33, (1 << 32) + 1, usize::MAX] {
-        let out = ctx.data(vec![0.0; 5 * 45]);
-        ctx.launch(con(45), shuffles(amount, &out)).unwrap();
-        let results = |rank: usize| {
-            let (first, lane) = (rank / 32 * 32, rank % 32);
-            let from = |lane: Option<usize>| {
-                let source = lane.filter(|&lane| lane < 32).map(|lane| first + lane);
-                source.filter(|&source| source < 45).unwrap_or(rank)
-            };
-            let down = from(lane.checked_add(amount));
-            let branched = if rank % 3 == 1 || down % 3 == 1 {
-                rank
-            } else {
-                down
-            };
-            let up = from(lane.checked_sub(amount));
-            [
-                from(Some(amount)),
-                down,
-                up,
-                from(Some(lane ^ amount)),
-                branched,
-            ]
-        };
-        let expected: Vec<_> = (0..45).flat_map(results).map(|rank| rank as f64).collect();
-        assert_eq!(out.to_vec().unwrap(), expected, "{amount}");
-    }
-}
-
 on_every_place!(
-    each_thread_knows_its_place,
     barriers_in_loops_and_branches,
     threads_that_returned_do_not_hold_up_a_barrier,
     lanes_keep_their_own_variables_across_a_barrier,
     a_tiled_matrix_product,
     a_grid_stride_loop,
-    a_shuffle_from_no_active_lane_gives_the_own_value,
 );
