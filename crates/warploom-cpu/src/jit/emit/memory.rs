@@ -6,6 +6,10 @@ use warploom_ir::{Address, Input, Memory, Operand, Type, WARP};
 use super::text::{Ptr, Reg, Ty};
 use super::{Emitter, signature};
 
+/// Before AVX-512, LLVM turns a masked scatter into a branch for each lane, and its register
+/// allocator takes seconds over a few dozen of those. Storing a struct makes one for each field.
+pub(super) const SCATTER_BUDGET: usize = 8;
+
 impl Emitter<'_> {
     /// How the lanes' elements lie in memory.
     pub(super) fn spread(&self, address: Address) -> Shape {
@@ -21,6 +25,10 @@ impl Emitter<'_> {
     fn is_whole_vector(&self, address: Address) -> bool {
         self.spread(address) == Shape::Strided(1)
             && (self.all_active() || matches!(address.memory, Memory::Private(_)))
+    }
+
+    pub(super) fn is_masked_scatter(&self, address: Address) -> bool {
+        !self.all_active() && !matches!(self.spread(address), Shape::Uniform | Shape::Strided(1))
     }
 
     /// The address of a uniform element, or of lane 0's if the lanes' are consecutive.
@@ -106,6 +114,7 @@ impl Emitter<'_> {
             }
             return self.text.store(&value, &address);
         }
+        self.scatter_budget -= usize::from(self.is_masked_scatter(address));
         let (function, to) = self.vector_address(address, ["store", "scatter"]);
         let (align, value) = (alignment(value.ty.scalar), self.text.encode(&value));
         (self.text).call(None, &function, &[&value, &to, &align, &self.mask()]);

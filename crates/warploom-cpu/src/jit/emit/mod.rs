@@ -54,6 +54,7 @@ pub(super) fn module(resumable: &Resumable, symbol: &str) -> Module {
         active: Some(Active::All),
         frames: Vec::new(),
         copy_budget: control::copy_budget(resumable),
+        scatter_budget: memory::SCATTER_BUDGET,
         block_rank: Reg::constant(0_u64),
         warp: Reg::constant(0_u64),
         only_lane: None,
@@ -84,6 +85,8 @@ struct Emitter<'k> {
     frames: Vec<Frame>,
     /// How many more statements may be emitted a second time.
     copy_budget: usize,
+    /// How many more stores may be masked scatters. The rest are serial.
+    scatter_budget: usize,
     block_rank: Reg,
     warp: Reg,
     /// In serial code, the lane that is running. Everything is then uniform.

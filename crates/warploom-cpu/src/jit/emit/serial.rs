@@ -48,13 +48,14 @@ enum Source {
 }
 
 impl Emitter<'_> {
-    /// Whether a simple statement has no vector form.
+    /// Whether a simple statement has no vector form, or none that is worth its compile time.
     pub(super) fn must_be_serial(&self, op: &Op) -> bool {
         let varies = |value| self.shape(Operand::Value(value)) == Shape::Varying;
         let is_scalar = match *op {
             Op::Let(_, Expr::Unary(UnaryOp::Library(Library::Rsqrt), _)) => false,
             Op::Let(value, Expr::Unary(op, _)) => op.is_library_call() && varies(value),
             Op::Let(value, Expr::Binary(op, ..)) => op.is_library_call() && varies(value),
+            Op::Store(to, _, None) => self.scatter_budget == 0 && self.is_masked_scatter(to),
             Op::Print { .. } => true,
             _ => op.order().is_some(),
         };
