@@ -17,7 +17,8 @@ use crate::{Atomic, Element, Operator, Shared, SharedElement, Warp, device};
 /// The threads that share memory and a barrier, as one of them sees it.
 ///
 /// [`sync`](Self::sync) and the collectives are among the threads that have not returned from the
-/// kernel, and all of those must reach the same call.
+/// kernel, and all of those must reach the same call. They must also reach a collective in the same
+/// round of any loop around it.
 #[derive(Clone, Copy, Debug)]
 pub struct Block(());
 

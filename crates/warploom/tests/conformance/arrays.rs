@@ -205,6 +205,29 @@ fn a_reshaped_handle_is_the_same_data(ctx: &Context) {
     assert_eq!(tall.flatten().len(), 6);
 }
 
+const WEIGHTS: [u32; 6] = [1, 2, 3, 5, 7, 11];
+
+#[kernel]
+fn reshape_locals(t: Thread, memory: Shared<[Atomic<u32>]>, out: Out<[[u32; 3]]>) {
+    let (y, x, mut own) = (t.rank() / 3, t.rank() % 3, [1; 6]);
+    Array::from_slice_mut(&mut own, [2, 3])[[y, x]] = 10;
+    let common = Array::from_slice(&memory[1..], [2, 1, 3]);
+    common[[y, 0, x]].store(t.rank() as u32, Ordering::Relaxed);
+    t.block().sync();
+    out[t.rank()] = [
+        own[t.rank()] + own[5 - t.rank()],
+        Array::from_slice(&WEIGHTS, [3, 2])[x][y],
+        memory[6 - t.rank()].load(Ordering::Relaxed),
+    ];
+}
+
+fn any_slice_is_seen_as_an_array(ctx: &Context) {
+    let out = ctx.data(vec![[0; 3]; 6]);
+    ctx.launch(con(6), reshape_locals(7, &out)).unwrap();
+    let expected = (0..6).map(|rank| [11, WEIGHTS[rank % 3 * 2 + rank / 3], 5 - rank as u32]);
+    assert_eq!(out.to_vec(), Ok(expected.collect()));
+}
+
 on_every_place!(
     each_kind_of_access,
     rows_planes_and_windows_of_windows,
@@ -212,4 +235,5 @@ on_every_place!(
     shared_memory_is_seen_as_an_array,
     each_axis_is_checked_on_its_own,
     a_reshaped_handle_is_the_same_data,
+    any_slice_is_seen_as_an_array,
 );

@@ -91,52 +91,42 @@ fn check<T: Element + Debug + PartialEq, Op: Operator<T>>(
     }
 }
 
-/// A hash of a sequence, which any change of order spoils.
-#[derive(Clone, Copy, Debug, PartialEq, Element)]
-struct Trail {
-    hash: u32,
-    scale: u64,
-}
-
+/// Composes maps `x * scale + offset`, so any change of order shows. A map's two halves share a
+/// word, because each scalar more takes the JIT a second.
 #[derive(Clone, Copy, Element)]
-struct Append;
+struct Compose;
 
 #[device]
-impl Operator<Trail> for Append {
-    fn identity() -> Trail {
-        Trail { hash: 0, scale: 1 }
+impl Operator<u32> for Compose {
+    fn identity() -> u32 {
+        1 << 16
     }
 
-    fn combine(a: Trail, b: Trail) -> Trail {
-        Trail {
-            hash: a.hash.wrapping_mul(b.scale as u32).wrapping_add(b.hash),
-            scale: a.scale.wrapping_mul(b.scale),
-        }
+    fn combine(first: u32, then: u32) -> u32 {
+        let scale = then >> 16;
+        let offset = first.wrapping_mul(scale).wrapping_add(then) & 0xFFFF;
+        ((first >> 16) * scale) << 16 | offset
     }
 }
 
 fn values_are_combined_in_order_of_rank(ctx: &Context) {
-    let trail = |i| Trail {
-        hash: i as u32 + 1,
-        scale: 31,
-    };
     for threads in [1, 33, 96, 1024] {
-        let append = (Append, Append::identity(), Append::combine as _);
-        check(ctx, threads, append, trail);
+        let compose = (Compose, Compose::identity(), Compose::combine as _);
+        check(ctx, threads, compose, |i| {
+            31 << 16 | (i * i % 65_521) as u32
+        });
     }
 }
 
 fn the_built_in_operators(ctx: &Context) {
-    let scattered = |i: usize| i * 7919 % 251;
-    check(ctx, 70, (Sum, 0.0, |a, b| a + b), |i| scattered(i) as f64);
+    let scattered = |i: usize| (i * 7919 % 251) as i16 - 99;
+    let add = |a: [f32; 2], b: [f32; 2]| [a[0] + b[0], a[1] + b[1]];
+    check(ctx, 64, (Sum, [0.0; 2], add), |i| {
+        [scattered(i).into(), 0.5]
+    });
     check(ctx, 32, (Product, 1, u8::wrapping_mul), |i| i as u8 | 1);
-    check(ctx, 20, (Min, i16::MAX, i16::min), |i| {
-        scattered(i) as i16 - 99
-    });
-    let greater = |a: [f32; 2], b: [f32; 2]| [a[0].max(b[0]), a[1].max(b[1])];
-    check(ctx, 64, (Max, [f32::NEG_INFINITY; 2], greater), |i| {
-        [scattered(i) as f32, -(i as f32)]
-    });
+    check(ctx, 20, (Min, i16::MAX, i16::min), scattered);
+    check(ctx, 3, (Max, i16::MIN, i16::max), scattered);
 }
 
 #[derive(Clone, Copy, Element)]
@@ -149,13 +139,13 @@ impl Operator<u8> for ExactSum {
     }
 
     fn combine(a: u8, b: u8) -> u8 {
-        a.checked_add(b).unwrap()
+        a.checked_add(b).unwrap() // exact
     }
 }
 
 #[kernel]
-fn add_exactly(t: Thread, out: Out<[[u8; 2]]>, total: Reduce<u8, ExactSum>) {
-    let value = if t.rank() == 31 { 200 } else { 0 };
+fn add_exactly(t: Thread, others: u8, out: Out<[[u8; 2]]>, total: Reduce<u8, ExactSum>) {
+    let value = if t.rank() == 31 { 200 } else { others };
     let (warp, block) = (t.warp(), t.block());
     out[t.rank()] = [warp.reduce(value, ExactSum), block.scan(value, ExactSum)];
     total.push(value);
@@ -164,12 +154,18 @@ fn add_exactly(t: Thread, out: Out<[[u8; 2]]>, total: Reduce<u8, ExactSum>) {
 /// Such a result would be thrown away, but the operator could fault on the way to it.
 fn no_value_is_combined_with_itself(ctx: &Context) {
     let (out, total) = (ctx.data(vec![[0; 2]; 64]), ctx.scalar(0));
-    ctx.launch(con(64), add_exactly(&out, &total)).unwrap();
+    ctx.launch(con(64), add_exactly(0, &out, &total)).unwrap();
     let expected = (0..64).map(|rank| [rank < 32, rank >= 31].map(|has| 200 * u8::from(has)));
     assert_eq!(
         (out.to_vec(), total.get()),
         (Ok(expected.collect()), Ok(200))
     );
+}
+
+fn a_fault_in_the_operator_is_no_hang(ctx: &Context) {
+    let (out, total) = (ctx.data(vec![[0; 2]; 64]), ctx.scalar(0));
+    ctx.launch(con(64), add_exactly(1, &out, &total)).unwrap();
+    assert!(fault!(total.get(), "add_exactly", "exact").starts_with("`unwrap` was called"));
 }
 
 #[kernel]
@@ -202,5 +198,6 @@ on_every_place!(
     values_are_combined_in_order_of_rank,
     the_built_in_operators,
     no_value_is_combined_with_itself,
+    a_fault_in_the_operator_is_no_hang,
     each_side_of_a_branch_is_a_group,
 );

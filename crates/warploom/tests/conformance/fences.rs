@@ -1,4 +1,4 @@
-//! Threads that hand plain data to each other through fences.
+//! Threads that hand plain data to each other through fences and orderings.
 
 use warploom::prelude::*;
 
@@ -86,7 +86,35 @@ fn a_message_passes_through_a_block(ctx: &Context) {
     assert_eq!(out.to_vec(), Ok(expected.collect()));
 }
 
+/// Blocks take their places in the order in which they start, so each waits for one that has.
+#[kernel]
+fn chain(t: Thread, started: &Atomic<usize>, finished: &Atomic<usize>, sums: &mut [usize]) {
+    let (block, mut place) = (t.block(), 0);
+    if block.rank() == 0 {
+        place = started.fetch_add(1, Relaxed);
+        while finished.load(Acquire) < place {}
+    }
+    let place = block.broadcast(place, 0);
+    let own = place * block.size() + block.rank();
+    sums[own] = place + own.checked_sub(block.size() + 1).map_or(0, |i| sums[i]);
+    block.sync();
+    if block.rank() == 0 {
+        finished.store(place + 1, Release);
+    }
+}
+
+fn a_message_passes_from_block_to_block(ctx: &Context) {
+    let (sums, mut expected) = (ctx.data(vec![0; 500 * 35]), Vec::new());
+    let call = chain(&ctx.scalar(0), &ctx.scalar(0), &sums);
+    ctx.launch(par(500).con(35), call).unwrap();
+    for own in 0..sums.len() {
+        expected.push(own / 35 + own.checked_sub(36).map_or(0, |i| expected[i]));
+    }
+    assert!(sums.to_vec().unwrap() == expected);
+}
+
 on_every_place!(
     the_last_block_sees_what_the_others_wrote,
     a_message_passes_through_a_block,
+    a_message_passes_from_block_to_block,
 );

@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use warploom::__private::{Settings, context_on_device};
+use warploom::f16;
 use warploom::prelude::*;
 use warploom_cpu::CpuDevice;
 use warploom_testkit::{Need, skip};
@@ -50,6 +51,9 @@ fn each_operator_has_its_identity(ctx: &Context) {
         summary::<f32>(ctx, vec![]),
         [0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY]
     );
+    assert_eq!(summary::<u64>(ctx, vec![]), [0, 1, u64::MAX, 0]);
+    let halves = [0.0, 1.0, f32::INFINITY, f32::NEG_INFINITY].map(f16::from_f32);
+    assert_eq!(summary::<f16>(ctx, vec![]), halves);
     assert_eq!(summary(ctx, vec![2.0, f32::NAN, -1.0])[2..], [-1.0, 2.0]);
 }
 

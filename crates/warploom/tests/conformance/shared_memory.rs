@@ -125,6 +125,8 @@ fn too_much_is_refused_and_the_limit_is_exact(ctx: &Context) {
             &needs("2^64 or more"),
         );
     }
+    let vast = hoard::<{ 1 << 62 }>(2, &out);
+    assert_refused(launch(vast), ErrorKind::Limit, &needs("2^64 or more"));
     assert_eq!(out.get(), Ok(0));
     launch(hoard::<4>(most, &out)).unwrap();
     assert_eq!(out.get(), Ok(3 + 7));

@@ -1,6 +1,9 @@
 //! `Reduce` into a slice.
 
+use warploom::ErrorKind;
 use warploom::prelude::*;
+
+use crate::errors::assert_refused;
 
 type Point = [i32; 2];
 
@@ -156,9 +159,43 @@ fn elements_may_have_no_size(ctx: &Context) {
     assert_eq!((units.to_vec(), len.get()), (Ok(vec![[]; 3]), Ok(3)));
 }
 
+#[device]
+fn push_twice(bins: Reduce<[u32], Sum>, at: usize) {
+    (0..2).for_each(|_| bins.push(at % bins.len(), 1));
+}
+
+#[kernel]
+fn deal(i: usize, even: Reduce<[u32], Sum>, odd: Reduce<[u32], Sum>) {
+    push_twice(if i & 1 == 0 { even } else { odd }, i / 2);
+}
+
+fn a_reducer_is_a_value(ctx: &Context) {
+    let (even, odd) = (ctx.data(vec![0; 2]), ctx.data(vec![0; 5]));
+    ctx.parallel_for(100, deal(&even, &odd)).unwrap();
+    assert_eq!(
+        (even.to_vec(), odd.to_vec()),
+        (Ok(vec![50; 2]), Ok(vec![20; 5]))
+    );
+}
+
+#[kernel]
+fn count_threads(_: Thread, bins: Reduce<[u64], Sum>) {
+    bins.push(0, 1);
+}
+
+/// Each thread has a slice of its own, and here their size is beyond 2^64 bytes.
+fn too_many_partial_slices_are_an_error(ctx: &Context) {
+    let bins = ctx.data(vec![0; 1 << 21]);
+    ctx.launch(par(1 << 30).con(1024), count_threads(&bins))
+        .unwrap();
+    assert_refused(bins.to_vec(), ErrorKind::OutOfMemory, "`count_threads`");
+}
+
 on_every_place!(
     a_step_of_k_means,
     threads_push_around_barriers_and_returns,
     an_index_out_of_range_spoils_the_slice_until_it_is_overwritten,
     elements_may_have_no_size,
+    a_reducer_is_a_value,
+    too_many_partial_slices_are_an_error,
 );

@@ -101,13 +101,13 @@ fn any_element_can_be_shuffled(ctx: &Context) {
             sides: [n.into(), -1],
         }),
     });
-    check_passes_down(ctx, |n| (i64::MIN + i64::from(n), (), [n; 70]));
+    check_passes_down(ctx, |n| (i64::MIN + i64::from(n), (), [n; 2]));
 }
 
 #[kernel]
 fn swap_fresh_values(t: Thread, out: Out<[([Shape; 2], Option<u8>, u8)]>) {
     let (warp, rank) = (t.warp(), t.rank());
-    let mut tally = [0_u8; 100];
+    let mut tally = [0_u8; 33];
     tally[rank] = 7;
     out[rank] = (
         [Shape::Circle(rank as f64), Shape::Point].map(|shape| warp.shuffle_xor(shape, 1)),
