@@ -215,15 +215,17 @@ impl<T: SharedElement> SharedSlice for [T] {
     type Element = T;
 }
 
-#[allow(missing_docs, reason = "only `#[kernel]` calls these")]
-impl<I> Binder<I> {
-    pub fn value<T: Element>(mut self, name: &'static str, value: T) -> Self {
-        let mut values = Writer(std::mem::take(&mut self.0.bound.values));
-        value.__write(&mut values);
-        self.0.bound.values = values.0;
-        self.argument(name, T::__layout, ArgumentKind::Value)
-    }
+/// The first parameter of a kernel whose blocks are the user's to choose.
+#[diagnostic::on_unimplemented(
+    message = "an element kernel has no block, so it cannot take `Shared`",
+    label = "make the first parameter a `Thread`, and run the kernel with `launch`"
+)]
+pub trait HasBlock {}
 
+impl HasBlock for Thread {}
+
+impl<I: HasBlock> Binder<I> {
+    #[allow(missing_docs, reason = "only `#[kernel]` calls this")]
     pub fn shared<S: SharedSlice + ?Sized>(mut self, name: &'static str, len: usize) -> Self {
         self.0.bound.values.push(len as u64);
         let atomic = S::Element::SCOPE;
@@ -232,6 +234,16 @@ impl<I> Binder<I> {
             S::Element::cell_layout,
             ArgumentKind::Shared { atomic },
         )
+    }
+}
+
+#[allow(missing_docs, reason = "only `#[kernel]` calls these")]
+impl<I> Binder<I> {
+    pub fn value<T: Element>(mut self, name: &'static str, value: T) -> Self {
+        let mut values = Writer(std::mem::take(&mut self.0.bound.values));
+        value.__write(&mut values);
+        self.0.bound.values = values.0;
+        self.argument(name, T::__layout, ArgumentKind::Value)
     }
 
     pub fn read<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>) -> Self {

@@ -35,6 +35,16 @@ pub struct Out<T: ?Sized>(PhantomData<T>);
 /// assert_eq!(x.to_vec()?, [3, 2, 1]);
 /// # Ok::<(), warploom::Error>(())
 /// ```
+///
+/// An element kernel has no block to share it with:
+///
+/// ```compile_fail
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn fill(i: usize, tile: Shared<[u32]>) {
+///     tile[i] = 0;
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Shared<T: ?Sized>(PhantomData<T>);
 
