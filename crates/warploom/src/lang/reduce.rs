@@ -30,6 +30,9 @@ use crate::{Element, Operator, Thread, device};
 /// The order of combining depends on the device and the launch's shape, and never on scheduling
 /// or the number of workers. So a sum of floats is the same on every run.
 ///
+/// Each thread keeps a copy of a `Reduce<[T], Op>` in scratch memory, so it suits short slices. For
+/// a long one, use [`Atomic`](crate::Atomic).
+///
 /// ```
 /// # use warploom::prelude::*;
 /// #[kernel]

@@ -89,9 +89,9 @@ pub(super) fn finish(
 
 /// Runs an element kernel over `0..len`. Even with no indices one block runs, to write the
 /// operator's identity or to pass on a fault.
-fn step(flow: &Flow, len: u64, call: Bound, least_rounds: u64) -> Result<Vec<Task>> {
+fn step(flow: &Flow, len: u64, call: Bound, min_rounds: u64) -> Result<Vec<Task>> {
     let tuning = flow.device.info().element_tuning;
     let work = len.div_ceil(tuning.block_size.into()).max(1);
-    let rounds = rounds_per_block(work, true, tuning).max(least_rounds);
+    let rounds = rounds_per_block(work, true, tuning).max(min_rounds);
     element_tasks(flow, &(len as usize).indices(), call, work, rounds)
 }

@@ -108,11 +108,39 @@ fn a_fault_in_the_holder_releases_the_rest(ctx: &Context) {
     assert!(fault!(log.to_vec(), "fail_with_the_lock", "log").starts_with("index 50 "));
 }
 
+/// The section is inside the loop, as code for GPUs with no independent scheduling has it.
+#[kernel]
+fn transfer(i: usize, locks: &[Atomic<u32>], balances: &mut [i64]) {
+    let (from, to) = (i % 7, (i % 7 + 1 + i % 5) % 7);
+    loop {
+        if locks[from.min(to)].swap(1, Acquire) == 0 {
+            acquire(&locks[from.max(to)]);
+            balances[from] -= i as i64;
+            balances[to] += i as i64;
+            locks[from].store(0, Release);
+            locks[to].store(0, Release);
+            break;
+        }
+    }
+}
+
+fn a_thread_waits_for_one_lock_while_it_holds_another(ctx: &Context) {
+    let (balances, mut expected) = (ctx.data(vec![0; 7]), vec![0; 7]);
+    ctx.parallel_for(700, transfer(&ctx.data(vec![0; 7]), &balances))
+        .unwrap();
+    for i in 0..700 {
+        expected[i % 7] -= i as i64;
+        expected[(i + 1 + i % 5) % 7] += i as i64;
+    }
+    assert_eq!(balances.to_vec(), Ok(expected));
+}
+
 on_every_place!(
     lanes_and_blocks_share_a_lock_and_then_meet,
     locks_in_shared_memory_are_taken_in_a_loop,
     an_element_kernel_locks_and_reduces,
     a_fault_in_the_holder_releases_the_rest,
+    a_thread_waits_for_one_lock_while_it_holds_another,
 );
 
 #[kernel]

@@ -1,6 +1,10 @@
 //! Names and strings that mean something in C++, LLVM IR or WGSL.
 
-#![expect(non_snake_case, reason = "the names are what is tested")]
+#![expect(
+    non_snake_case,
+    clippy::just_underscores_and_digits,
+    reason = "the names are what is tested"
+)]
 
 use warploom::prelude::*;
 

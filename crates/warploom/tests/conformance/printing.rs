@@ -1,7 +1,5 @@
 //! `println!` and its relatives. Each line that a test prints starts with `>`.
 
-use std::io::Write;
-
 use warploom::f16;
 use warploom::prelude::*;
 
@@ -22,7 +20,7 @@ struct Reading {
 fn show(_: usize, n: i64, x: f32, width: usize, reading: &Reading) {
     println!(">{n} {n:+08} {:#x} {n:>width$}|", n as u8);
     println!(">{x} {x:.2} {x:e} {:?} {}", x / 0.0, x > 0.0);
-    println!(">{reading:?} {1:?} {0}", "text", (u64::MAX, reading.at));
+    println!(">{reading:?} {1:?} {0}", width, (u64::MAX, reading.at));
     print!(">{{one}} ");
     print!("line");
     println!();
@@ -47,7 +45,7 @@ fn formats_are_rusts(ctx: &Context) {
     let expected = [
         format!("{n} {n:+08} {:#x} {n:>width$}|", n as u8),
         format!("{x} {x:.2} {x:e} inf true"),
-        format!("{reading:?} {:?} text", (u64::MAX, reading.at)),
+        format!("{reading:?} {:?} {width}", (u64::MAX, reading.at)),
         "{one} line".to_owned(),
     ];
     assert_eq!(lines(&written.stdout), expected);
@@ -69,7 +67,7 @@ fn each_threads_lines_come_in_order_before_its_results(ctx: &Context) {
         let done = ctx.data(vec![false; 200]);
         ctx.launch(par(5).con(40), count_aloud(&done)).unwrap();
         done.to_vec().unwrap();
-        writeln!(std::io::stdout(), ">read").unwrap();
+        println!(">read");
     };
     let Some(written) = output_of(&[], program) else {
         return;
@@ -115,9 +113,25 @@ fn text_that_means_something_to_printf_is_harmless(ctx: &Context) {
     }
 }
 
+#[kernel]
+fn chatter(i: usize) {
+    println!(">{i}");
+}
+
+fn no_line_is_lost_from_a_flood(ctx: &Context) {
+    const LINES: usize = 150_000;
+    if let Some(written) = output_of(&[], || ctx.parallel_for(LINES, chatter()).unwrap()) {
+        let numbers = lines(&written.stdout).into_iter().map(str::parse::<usize>);
+        let mut numbers = numbers.collect::<Result<Vec<_>, _>>().unwrap();
+        numbers.sort_unstable();
+        assert!(numbers == Vec::from_iter(0..LINES), "{}", numbers.len());
+    }
+}
+
 on_every_place!(
     formats_are_rusts,
     each_threads_lines_come_in_order_before_its_results,
     a_fault_keeps_earlier_output_and_stops_later,
     text_that_means_something_to_printf_is_harmless,
+    no_line_is_lost_from_a_flood,
 );

@@ -161,6 +161,49 @@ fn thread_kernels_reduce_too(ctx: &Context) {
     }
 }
 
+/// The lowest ranks leave first, and each thread adds how many were still there when it did.
+#[kernel]
+fn leave_in_turn(t: Thread, witnesses: Reduce<usize, Sum>, rounds: Reduce<usize, Max>) {
+    let (block, mut round) = (t.block(), 0);
+    loop {
+        let present = block.reduce(1, Sum);
+        rounds.push(round);
+        for rank in 9 * round..9 * (round + 1) {
+            if block.rank() == rank {
+                witnesses.push(present);
+                return;
+            }
+        }
+        round += 1;
+    }
+}
+
+fn threads_leave_an_endless_loop_of_collectives(ctx: &Context) {
+    let (witnesses, rounds) = (ctx.scalar(0), ctx.scalar(0));
+    ctx.launch(par(3).con(70), leave_in_turn(&witnesses, &rounds))
+        .unwrap();
+    let per_block: usize = (0..70).map(|rank| 70 - rank / 9 * 9).sum();
+    assert_eq!(
+        (witnesses.get(), rounds.get()),
+        (Ok(3 * per_block), Ok(69 / 9))
+    );
+}
+
+#[kernel]
+fn give_up(t: Thread, total: Reduce<u32, Sum>) {
+    total.push(1);
+    t.block().sync();
+    panic!("no more"); // give up
+}
+
+fn a_kernel_that_never_ends_well_spoils_its_reduction(ctx: &Context) {
+    let total = ctx.scalar(9);
+    ctx.launch(par(2).con(40), give_up(&total)).unwrap();
+    assert!(fault!(total.get(), "give_up", "give up").starts_with("panicked: no more"));
+    ctx.launch(par(0).con(40), give_up(&total)).unwrap();
+    assert_eq!(total.get(), Ok(0));
+}
+
 #[kernel]
 fn add_up(i: usize, x: &[f64], total: Reduce<f64, Sum>, by_residue: Reduce<[f64], Sum>) {
     total.push(x[i]);
@@ -193,6 +236,8 @@ on_every_place!(
     each_operator_has_its_identity,
     structs_enums_and_arrays_reduce,
     thread_kernels_reduce_too,
+    threads_leave_an_endless_loop_of_collectives,
+    a_kernel_that_never_ends_well_spoils_its_reduction,
     a_sum_of_floats_is_the_same_on_each_run,
 );
 

@@ -104,8 +104,10 @@ fn any_element_can_be_shuffled(ctx: &Context) {
     check_passes_down(ctx, |n| (i64::MIN + i64::from(n), (), [n; 2]));
 }
 
+type Swapped = ([Shape; 2], Option<u8>, u8);
+
 #[kernel]
-fn swap_fresh_values(t: Thread, out: Out<[([Shape; 2], Option<u8>, u8)]>) {
+fn swap_fresh_values(t: Thread, out: Out<[Swapped]>) {
     let (warp, rank) = (t.warp(), t.rank());
     let mut tally = [0_u8; 33];
     tally[rank] = 7;
