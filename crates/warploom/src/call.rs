@@ -224,19 +224,6 @@ pub trait HasBlock {}
 
 impl HasBlock for Thread {}
 
-impl<I: HasBlock> Binder<I> {
-    #[allow(missing_docs, reason = "only `#[kernel]` calls this")]
-    pub fn shared<S: SharedSlice + ?Sized>(mut self, name: &'static str, len: usize) -> Self {
-        self.0.bound.values.push(len as u64);
-        let atomic = S::Element::SCOPE;
-        self.argument(
-            name,
-            S::Element::cell_layout,
-            ArgumentKind::Shared { atomic },
-        )
-    }
-}
-
 #[allow(missing_docs, reason = "only `#[kernel]` calls these")]
 impl<I> Binder<I> {
     pub fn value<T: Element>(mut self, name: &'static str, value: T) -> Self {
@@ -244,6 +231,19 @@ impl<I> Binder<I> {
         value.__write(&mut values);
         self.0.bound.values = values.0;
         self.argument(name, T::__layout, ArgumentKind::Value)
+    }
+
+    pub fn shared<S: SharedSlice + ?Sized>(mut self, name: &'static str, len: usize) -> Self
+    where
+        I: HasBlock,
+    {
+        self.0.bound.values.push(len as u64);
+        let atomic = S::Element::SCOPE;
+        self.argument(
+            name,
+            S::Element::cell_layout,
+            ArgumentKind::Shared { atomic },
+        )
     }
 
     pub fn read<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>) -> Self {
