@@ -215,6 +215,15 @@ impl<T: SharedElement> SharedSlice for [T] {
     type Element = T;
 }
 
+/// The first parameter of a kernel whose blocks are the user's to choose.
+#[diagnostic::on_unimplemented(
+    message = "an element kernel has no block, so it cannot take `Shared`",
+    label = "make the first parameter a `Thread`, and run the kernel with `launch`"
+)]
+pub trait HasBlock {}
+
+impl HasBlock for Thread {}
+
 #[allow(missing_docs, reason = "only `#[kernel]` calls these")]
 impl<I> Binder<I> {
     pub fn value<T: Element>(mut self, name: &'static str, value: T) -> Self {
@@ -224,7 +233,10 @@ impl<I> Binder<I> {
         self.argument(name, T::__layout, ArgumentKind::Value)
     }
 
-    pub fn shared<S: SharedSlice + ?Sized>(mut self, name: &'static str, len: usize) -> Self {
+    pub fn shared<S: SharedSlice + ?Sized>(mut self, name: &'static str, len: usize) -> Self
+    where
+        I: HasBlock,
+    {
         self.0.bound.values.push(len as u64);
         let atomic = S::Element::SCOPE;
         self.argument(
