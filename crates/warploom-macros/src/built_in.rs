@@ -9,6 +9,9 @@ use crate::sibling::{self, Function};
 use crate::twin::Owner;
 use crate::{device, overloads};
 
+/// The methods of the number traits that no number has of its own. They must not beat a user's.
+const OURS_ALONE: [&str; 3] = ["rsqrt", "erf", "erfc"];
+
 pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
     match item {
         Item::Impl(block) => extension(name, block),
@@ -47,7 +50,10 @@ fn number_trait(name: &Ident, definition: ItemTrait) -> Result<TokenStream> {
     let (definition, functions) = device::expand_trait(definition)?;
     let forwarders = functions.iter().filter_map(|function| {
         let mut signature = function.sibling_signature();
-        matches!(signature.receiver()?.kind, ReceiverKind::Value).then_some(())?;
+        let is_ours = OURS_ALONE
+            .iter()
+            .any(|name| function.signature.ident == name);
+        (matches!(signature.receiver()?.kind, ReceiverKind::Value) && !is_ours).then_some(())?;
         RenameSelf.visit_signature_mut(&mut signature);
         let arguments = (1..signature.inputs.len()).map(sibling::argument);
         let target = &signature.ident;
@@ -62,7 +68,8 @@ fn number_trait(name: &Ident, definition: ItemTrait) -> Result<TokenStream> {
         #generated
         pub trait #name<N: #bound>: Sized { #(#forwarders)* }
 
-        impl<N: #bound> #name<N> for ::warploom::__private::Receiver<N> {}
+        impl<N: #bound + crate::front::probe::Native> #name<N>
+            for ::warploom::__private::Receiver<N> {}
     })
 }
 

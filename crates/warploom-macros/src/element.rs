@@ -1,10 +1,10 @@
 //! `#[derive(Element)]`.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DataEnum, DeriveInput, Field, Fields, Result, Type, parse_quote};
+use syn::{Attribute, Data, DataEnum, DeriveInput, Field, Fields, Result, Type, parse_quote};
 
 use crate::sibling;
 use crate::unsupported::unsupported;
@@ -60,7 +60,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let private = quote!(::warploom::__private);
 
     let (methods, equality) = match &input.data {
-        Data::Enum(data) => (enum_methods(data, &shape), is_fieldless(data)),
+        Data::Enum(data) => (enum_methods(data, &input.attrs, &shape), is_fieldless(data)),
         _ => (struct_methods(&shape.0[0]), false),
     };
     // The `for<>` defers the bound, so the enum need not have `==`.
@@ -97,45 +97,84 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
 fn struct_methods(only: &Constructor<'_>) -> TokenStream {
     let (layout, pattern, write, read) = (only.layout(), only.pattern(), only.write(), only.read());
-    methods(&layout, &quote!(let #pattern = self; #write), &read)
+    methods(
+        &only.scalars(),
+        &layout,
+        &quote!(let #pattern = self; #write),
+        &read,
+    )
 }
 
 /// An enum's scalars are its tag, then the fields of each variant in turn.
-fn enum_methods(data: &DataEnum, shape: &Shape<'_>) -> TokenStream {
+fn enum_methods(data: &DataEnum, attributes: &[Attribute], shape: &Shape<'_>) -> TokenStream {
     let names = data.variants.iter().map(|v| v.ident.unraw().to_string());
-    let paths = shape.0.iter().map(|variant| &variant.path);
-    let discriminants = is_fieldless(data).then(|| quote!(#(#paths as i64),*));
+    let discriminants = discriminants(data, attributes);
     let layouts = shape.0.iter().map(Constructor::layout);
     let layout = quote! {
         ::warploom::__private::Layout::enumeration(
             const {
                 &::warploom::__private::Variants {
                     names: &[#(#names),*],
-                    discriminants: &[#discriminants],
+                    discriminants: &[#(#discriminants),*],
                 }
             },
             [#(#layouts),*],
         )
     };
 
+    let widths: Vec<_> = shape.0.iter().map(Constructor::scalars).collect();
     let (mut writes, mut reads) = (Vec::new(), Vec::new());
     for (tag, variant) in shape.0.iter().enumerate() {
         let (pattern, write, read) = (variant.pattern(), variant.write(), variant.read());
-        writes.push(quote!(#pattern => bits.variant::<Self>(#tag, |bits| { #write })));
+        writes.push(quote!(#pattern => bits.variant(widths, #tag, |bits| { #write })));
         reads.push(quote!(#tag => #read));
     }
-    let write = quote!(match self { #(#writes,)* });
+    let write = quote! {
+        let widths = const { &[#(#widths),*] };
+        match self { #(#writes,)* }
+    };
     let read = quote! {
-        bits.variant::<Self>(|tag, bits| match tag {
+        bits.variant(const { &[#(#widths),*] }, |tag, bits| match tag {
             #(#reads,)*
             _ => ::core::unreachable!("a tag is validated as it is read"),
         })
     };
-    methods(&layout, &write, &read)
+    let fields = shape.0.iter().flat_map(Constructor::elements);
+    methods(&quote!(1 #(+ #fields::__SCALARS)*), &layout, &write, &read)
 }
 
-fn methods(layout: &TokenStream, write: &TokenStream, read: &TokenStream) -> TokenStream {
+/// Each variant's discriminant, as an `i64`. An enum with fields has no `as` to ask, but a derived
+/// order still goes by them.
+fn discriminants(data: &DataEnum, attributes: &[Attribute]) -> Vec<TokenStream> {
+    let reprs = attributes.iter().filter(|a| a.path().is_ident("repr"));
+    let mut hints = reprs
+        .flat_map(|a| a.meta.require_list())
+        .flat_map(|list| list.tokens.clone());
+    let integer = hints.find(|hint| hint.to_string().starts_with(['i', 'u']));
+    let integer = integer.map_or(quote!(isize), ToTokens::into_token_stream);
+
+    let (mut base, mut steps) = (quote!(0_i64), -1_i64);
+    let each = data.variants.iter().map(|variant| {
+        steps += 1;
+        if let Some((_, declared)) = &variant.discriminant {
+            (base, steps) = (
+                quote!((::core::convert::identity::<#integer>(#declared) as i64)),
+                0,
+            );
+        }
+        quote!(#base.wrapping_add(#steps))
+    });
+    each.collect()
+}
+
+fn methods(
+    scalars: &TokenStream,
+    layout: &TokenStream,
+    write: &TokenStream,
+    read: &TokenStream,
+) -> TokenStream {
     quote! {
+        const __SCALARS: usize = #scalars;
         fn __layout() -> ::warploom::__private::Layout { #layout }
         fn __write(self, bits: &mut ::warploom::__private::Writer) { #write }
         fn __read(bits: &mut ::warploom::__private::Reader<'_>) -> Self { #read }
@@ -151,6 +190,11 @@ impl Constructor<'_> {
 
     fn variables(&self) -> impl Iterator<Item = syn::Ident> {
         (0..self.fields.len()).map(|position| format_ident!("__field{position}"))
+    }
+
+    fn scalars(&self) -> TokenStream {
+        let elements = self.elements();
+        quote!(0_usize #(+ #elements::__SCALARS)*)
     }
 
     fn layout(&self) -> TokenStream {

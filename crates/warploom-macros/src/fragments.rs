@@ -9,6 +9,8 @@ use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Item, Macro, Stmt, Token};
 
+use crate::matches::Matches;
+
 pub fn unwrap(item: &mut Item) {
     Unwrap.visit_item_mut(item);
 }
@@ -36,6 +38,14 @@ impl VisitMut for Unwrap {
         if let Ok(mut arguments) = invocation.parse_body_with(parser) {
             arguments.iter_mut().for_each(|a| self.visit_expr_mut(a));
             invocation.tokens = arguments.into_token_stream();
+        } else if let Ok(mut matches) = invocation.parse_body::<Matches>() {
+            self.visit_expr_mut(&mut matches.scrutinee);
+            self.visit_pat_mut(&mut matches.pattern);
+            matches
+                .guard
+                .iter_mut()
+                .for_each(|g| self.visit_expr_mut(g));
+            invocation.tokens = matches.into_token_stream();
         }
     }
 }

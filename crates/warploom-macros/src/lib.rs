@@ -10,6 +10,7 @@ mod device;
 mod element;
 mod fragments;
 mod kernel;
+mod matches;
 mod overloads;
 mod sibling;
 mod twin;

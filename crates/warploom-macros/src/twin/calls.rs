@@ -9,7 +9,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Result, parse_quote_spanned};
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Path, Result};
 
 use super::{Owner, Translator, rewrite, ungroup, unsupported};
 use crate::sibling;
@@ -79,7 +79,8 @@ impl Translator {
         if is_recursive && target.qself.is_none() {
             return recursion(target);
         }
-        redirect(target, &names);
+        let redirected = redirect(target.clone(), &names);
+        *call.func = redirected;
         let arguments = self.values(&mut call.args)?;
         Ok(Some(quote!(&[#(#arguments),*])))
     }
@@ -93,8 +94,8 @@ fn recursion<T>(call: impl quote::ToTokens) -> Result<T> {
     )
 }
 
-/// Makes a path, whose segments are `names`, lead to its target's sibling.
-fn redirect(target: &mut ExprPath, names: &[String]) {
+/// The sibling of the function at a path, whose segments are `names`.
+fn redirect(mut target: ExprPath, names: &[String]) -> Expr {
     const PRIMITIVES: &str = "bool f16 bf16 f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
     let (span, owner) = (target.span(), names.iter().nth_back(1));
     let names_type = |name: &String| {
@@ -102,15 +103,27 @@ fn redirect(target: &mut ExprPath, names: &[String]) {
     };
     let is_associated = target.qself.is_some() || owner.is_some_and(names_type);
     let tail = &names[names.len().saturating_sub(2)..];
-    let is_standard = STANDARD_FUNCTIONS.iter().any(|function| tail == function);
+    let standard = STANDARD_FUNCTIONS.iter().find(|&function| tail == function);
+    let proof = standard.map(|&[module, _]| proof_of_standard(&target.path, module));
 
     let segments = &mut target.path.segments;
     match segments.last_mut() {
-        Some(last) if is_standard || tail == ["From", "from"] => {
-            *target =
-                parse_quote_spanned!(span=> ::warploom::__private::standard::#last::__kernel_call);
+        Some(last) if proof.is_some() || tail == ["From", "from"] => {
+            let sibling =
+                quote_spanned!(span=> ::warploom::__private::standard::#last::__kernel_call);
+            return Expr::Verbatim(quote_spanned!(span=> ({ #proof #sibling })));
         }
         Some(last) if is_associated => last.ident = sibling::name(&last.ident),
         _ => segments.push(Ident::new("__kernel_call", span).into()),
     }
+    Expr::Path(target)
+}
+
+/// A block that compiles only if `path` leads to the standard `module`, and not to a user's module
+/// of that name: two globs may import one name only if they mean one item.
+fn proof_of_standard(path: &Path, module: &str) -> TokenStream {
+    let (span, root) = (path.span(), path.leading_colon);
+    let mut names: Vec<_> = path.segments.iter().map(|s| &s.ident).collect();
+    let (function, module) = (names.pop(), Ident::new(module, span));
+    quote_spanned!(span=> { use #root #(#names::)* *; use ::core::#module::*; use #function as _; })
 }

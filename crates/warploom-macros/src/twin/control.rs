@@ -24,7 +24,11 @@ impl Translator {
                 // A stray semicolon.
                 Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => {}
                 Stmt::Expr(expr, None) if rest.peek().is_none() => tail = Some(self.value(expr)?),
-                Stmt::Expr(expr, _) => statements.push(self.value(expr)?),
+                Stmt::Expr(expr, semicolon) => {
+                    statements.push(self.value(expr)?);
+                    // A `const` block needs none, but what replaces it in the copy does.
+                    semicolon.get_or_insert_default();
+                }
                 Stmt::Item(_) | Stmt::Macro(_) => {}
             }
             block.stmts.push(stmt);

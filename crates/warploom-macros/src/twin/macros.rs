@@ -5,7 +5,6 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{
@@ -14,6 +13,7 @@ use syn::{
 
 use super::aggregates::last_name;
 use super::{Node, Translator, node, optional, source_text, ungroup, unsupported};
+use crate::matches::Matches;
 use crate::unsupported::NO_HEAP;
 
 /// A message's node, and a statement for the copy that reveals the types of its values.
@@ -30,8 +30,15 @@ impl Translator {
         let too_few = || Error::new_spanned(invocation, "this macro needs more arguments");
         let kind = match name.as_str() {
             "matches" => {
-                *copy =
-                    invocation.parse_body_with(|input: ParseStream<'_>| matches(input, span))?;
+                let Matches {
+                    scrutinee,
+                    pattern,
+                    guard,
+                } = invocation.parse_body()?;
+                let guard = guard.iter();
+                *copy = parse_quote_spanned! {span=>
+                    match (#scrutinee) { #pattern #(if #guard)* => true, _ => false }
+                };
                 return self.value(copy);
             }
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
@@ -147,18 +154,6 @@ impl Translator {
         let message = quote!(&Message { values: &[#(#values),*], format: #format });
         Ok((message, quote!(#probe.value(#shown);)))
     }
-}
-
-/// The `match` that `matches!` stands for.
-fn matches(input: ParseStream<'_>, span: Span) -> Result<Expr> {
-    let (scrutinee, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);
-    let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
-    let guard = match input.parse::<Option<Token![if]>>()? {
-        Some(keyword) => Some(input.parse().map(|guard: Expr| quote!(#keyword #guard))?),
-        None => None,
-    };
-    input.parse::<Option<Token![,]>>()?;
-    Ok(parse_quote_spanned!(span=> match (#scrutinee) { #pattern #guard => true, _ => false }))
 }
 
 /// The names in a format string's holes: `x` and `width` in `{x:>width$}`.

@@ -83,10 +83,11 @@ impl Translator {
             Pat::Wild(_) | Pat::Rest(_) => quote!(Any),
             Pat::Ident(name) if context.is_refutable && !binds(name) => {
                 let name = &name.ident;
-                self.path_pattern(&parse_quote!(#name))
+                let path = parse_quote!(#name);
+                self.path_pattern(&path, pattern)
             }
             Pat::Ident(binding) => self.binding(binding, context)?,
-            Pat::Path(path) => self.path_pattern(path),
+            Pat::Path(path) => self.path_pattern(&path.clone(), pattern),
             Pat::Lit(literal) => {
                 let bound = self.bound(&Expr::Lit(literal.clone()));
                 quote!(Equals(#bound))
@@ -201,9 +202,11 @@ impl Translator {
         Ok(quote!(Bind { variable: #variable, by: #by, inner: &#inner }))
     }
 
-    fn path_pattern(&mut self, path: &ExprPath) -> Node {
+    fn path_pattern(&mut self, path: &ExprPath, copy: &mut Pat) -> Node {
         let name = last_name(&path.path);
         if name.contains(char::is_lowercase) && name.starts_with(char::is_uppercase) {
+            // No constant takes braces, so one in CamelCase is an error and not a wrong match.
+            *copy = Pat::Verbatim(quote_spanned!(path.span()=> #path {}));
             return quote!(Variant(#name, &Pattern::Any));
         }
         let bound = self.bound(&Expr::Path(path.clone()));

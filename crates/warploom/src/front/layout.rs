@@ -42,7 +42,7 @@ pub enum Form {
 pub struct Variants {
     /// In order of declaration.
     pub names: &'static [&'static str],
-    /// What `as` gives for each. Empty if any variant has fields.
+    /// What `as` gives for each, and what a derived order goes by. If empty, their positions.
     pub discriminants: &'static [i64],
 }
 

@@ -5,6 +5,8 @@
     reason = "each marker is the standard trait of that name"
 )]
 
+use std::slice::SliceIndex;
+
 use half::{bf16, f16};
 use warploom_ir::{BinaryOp, Constant, Type, UnaryOp};
 
@@ -112,7 +114,7 @@ impl PartialEq {
     pub fn tabulated<E: Element + std::cmp::PartialEq>() -> Callee {
         Callee::intrinsic(|cx, arguments| {
             let variant = |tag| E::__read(&mut Reader::new(&[tag]));
-            cx.equal_by_table(arguments, |a, b| variant(a) == variant(b))
+            cx.equal_by_table(arguments, variant)
         })
     }
 }
@@ -208,8 +210,8 @@ compared_through_references!(PartialEq PartialOrd);
 
 macro_rules! indexed {
     ($($operator:ident)*) => {$(overloads! {
-        [T, I] [T]: $operator<I> = Callee::intrinsic(Lowering::index);
-        [T, I, const N: usize] [T; N]: $operator<I> = Callee::intrinsic(Lowering::index);
+        [T, I: SliceIndex<[T]>] [T]: $operator<I> = Callee::intrinsic(Lowering::index);
+        [T, I: SliceIndex<[T]>, const N: usize] [T; N]: $operator<I> = Callee::intrinsic(Lowering::index);
         [T, I, const N: usize] Array<T, N>: $operator<I> = Callee::intrinsic(Lowering::index);
     })*};
 }

@@ -70,12 +70,28 @@ pub(crate) enum Atom<'a> {
 }
 
 impl Place {
+    /// The option that `which` picks. No thread picks one that is unset, so any other stands in.
+    pub fn picked(which: Operand, options: impl IntoIterator<Item = Self>) -> Self {
+        let mut options: Vec<_> = options.into_iter().collect();
+        let Some(stand_in) = options.iter().find(|option| !option.is_unset()).cloned() else {
+            return Self::Fixed(Val::Unset);
+        };
+        for unset in options.iter_mut().filter(|option| option.is_unset()) {
+            unset.clone_from(&stand_in);
+        }
+        Self::Picked(which, options.into())
+    }
+
+    pub fn is_unset(&self) -> bool {
+        matches!(self, Self::Fixed(Val::Unset))
+    }
+
     /// What this points to if it holds a reference, else itself.
     pub fn dereferenced(&self) -> Self {
         match self {
             Self::Fixed(value) => value.pointee(),
             Self::Picked(which, options) => {
-                Self::Picked(*which, options.iter().map(Self::dereferenced).collect())
+                Self::picked(*which, options.iter().map(Self::dereferenced))
             }
             place => place.clone(),
         }
@@ -125,15 +141,20 @@ impl Place {
                     .iter()
                     .all(|parts| parts.len() == width)
                     .then_some(())?;
-                let column = |n: usize| options.iter().map(|parts| parts[n].clone()).collect();
+                let column = |n: usize| options.iter().map(move |parts| parts[n].clone());
                 Some(
                     (0..width)
-                        .map(|n| Self::Picked(*which, column(n)))
+                        .map(|n| Self::picked(*which, column(n)))
                         .collect(),
                 )
             }
             _ => None,
         }
+    }
+
+    /// Whether this holds elements whose number is known only at run time.
+    pub fn is_slice(&self) -> bool {
+        matches!(self.form(), Some(Form::Array)) && self.parts().is_none()
     }
 
     /// Whether this is scalars in variables, so that it can be read by a thread that won't use it.

@@ -150,10 +150,21 @@ impl<L: ?Sized, R> Pair<L, R> {
 }
 
 impl<T> Pair<T, T> {
-    /// Catches the operand of a unary operator.
-    pub fn both(self, value: T) -> T {
+    /// Catches the operand of a unary operator. rustc expects the operand to have the type of the
+    /// whole; the projection keeps that guess from becoming a demand.
+    pub fn both(self, value: T) -> <T as Itself>::Type {
         value
     }
+}
+
+/// Names any type by a projection.
+pub trait Itself {
+    /// `Self`.
+    type Type;
+}
+
+impl<T> Itself for T {
+    type Type = T;
 }
 
 impl<L: ?Sized + Overload<ops::IndexMut, R>, R> Pair<L, R> {

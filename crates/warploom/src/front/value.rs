@@ -85,8 +85,16 @@ impl Val {
         layout.fill(&mut |ty| scalars.next().unwrap_or(Constant::zero(ty).into()))
     }
 
-    /// The place that this points to; or, if it is no reference, the value itself.
+    /// The place behind all references; or, if this is no reference, the value itself.
     pub fn pointee(&self) -> Place {
+        match self {
+            Self::Ref(place) => place.dereferenced(),
+            value => Place::Fixed(value.clone()),
+        }
+    }
+
+    /// The element that this points to, even if that holds a reference too.
+    pub fn element(&self) -> Place {
         match self {
             Self::Ref(place) => Place::clone(place),
             value => Place::Fixed(value.clone()),

@@ -6,7 +6,6 @@ use bytemuck::Pod;
 use warploom_hal::HostMemory;
 use warploom_ir::Type;
 
-use crate::front::layout::Layout;
 use crate::{Element, Error, ErrorKind, Result};
 
 /// Collects the bits of each scalar, in the order of a layout.
@@ -31,13 +30,17 @@ impl Writer {
         self.0.push(bits);
     }
 
-    /// Writes an enum, with zeros for the variants that it is not.
-    pub fn variant<E: Element>(&mut self, tag: usize, fields: impl FnOnce(&mut Self)) {
-        let (layout, start) = (E::__layout(), self.0.len());
+    /// Writes an enum, with zeros for the variants that it is not. `widths` has the number of
+    /// scalars in each variant.
+    pub fn variant(&mut self, widths: &[usize], tag: usize, fields: impl FnOnce(&mut Self)) {
         self.push(tag as u64);
-        self.0.resize(start + scalars_before(&layout, tag), 0);
+        self.skip(&widths[..tag]);
         fields(self);
-        self.0.resize(start + layout.scalars(), 0);
+        self.skip(&widths[tag + 1..]);
+    }
+
+    fn skip(&mut self, widths: &[usize]) {
+        self.0.extend(std::iter::repeat_n(0, widths.iter().sum()));
     }
 }
 
@@ -51,25 +54,21 @@ impl<'b> Reader<'b> {
     }
 
     /// Reads an enum. A tag that is too great means the last variant, as it does in a kernel.
-    pub fn variant<E: Element>(&mut self, fields: impl FnOnce(usize, &mut Self) -> E) -> E {
-        let layout = E::__layout();
-        let own = self.0.split_off(..layout.scalars()).unwrap_or_default();
-        let tag = (Self(own).take() as usize).min(parts(&layout).len() - 2);
-        let payload = own.get(scalars_before(&layout, tag)..).unwrap_or_default();
-        fields(tag, &mut Self(payload))
+    pub fn variant<E>(
+        &mut self,
+        widths: &[usize],
+        fields: impl FnOnce(usize, &mut Self) -> E,
+    ) -> E {
+        let tag = (self.take() as usize).min(widths.len() - 1);
+        self.skip(&widths[..tag]);
+        let value = fields(tag, self);
+        self.skip(&widths[tag + 1..]);
+        value
     }
-}
 
-/// An enum's tag and variants.
-fn parts(layout: &Layout) -> &[Layout] {
-    match layout {
-        Layout::Parts(_, parts) => parts,
-        _ => unreachable!("an enum has parts"),
+    fn skip(&mut self, widths: &[usize]) {
+        self.0 = self.0.get(widths.iter().sum()..).unwrap_or_default();
     }
-}
-
-fn scalars_before(layout: &Layout, tag: usize) -> usize {
-    parts(layout)[..=tag].iter().map(Layout::scalars).sum()
 }
 
 /// Writes each scalar at its offset in one element's bytes.

@@ -36,6 +36,10 @@ use crate::front::ops::{self, Overload, Primitive};
     note = "for a type of your own, write `#[derive(Clone, Copy, Element)]`"
 )]
 pub trait Element: Copy + Send + Sync + 'static + Overload<ops::From> {
+    /// The number of scalars in the layout, which is too dear to build for each value.
+    #[doc(hidden)]
+    const __SCALARS: usize;
+
     #[doc(hidden)]
     fn __layout() -> Layout;
 
@@ -61,6 +65,8 @@ macro_rules! primitives {
     ($($ty:ty: $raw:ty => $from_raw:expr;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl Element for $ty {
+            const __SCALARS: usize = 1;
+
             fn __layout() -> Layout {
                 Layout::Scalar(Self::IR_TYPE)
             }
@@ -101,6 +107,8 @@ macro_rules! tuples {
         #[allow(non_snake_case, unused_variables, clippy::unused_unit)]
         #[diagnostic::do_not_recommend]
         impl<$($part: Element),*> Element for ($($part,)*) {
+            const __SCALARS: usize = 0 $(+ $part::__SCALARS)*;
+
             fn __layout() -> Layout {
                 Layout::Parts(Form::Tuple, [$($part::__layout()),*].into())
             }
@@ -123,6 +131,8 @@ tuples! {
 
 #[diagnostic::do_not_recommend]
 impl<T: Element, const N: usize> Element for [T; N] {
+    const __SCALARS: usize = N * T::__SCALARS;
+
     fn __layout() -> Layout {
         Layout::Array(T::__layout().into(), N)
     }
@@ -149,24 +159,31 @@ pub(crate) fn option_layout(payload: Layout) -> Layout {
 
 #[diagnostic::do_not_recommend]
 impl<T: Element> Element for Option<T> {
+    const __SCALARS: usize = 1 + T::__SCALARS;
+
     fn __layout() -> Layout {
         option_layout(T::__layout())
     }
 
     fn __write(self, bits: &mut Writer) {
+        let widths = &[0, T::__SCALARS];
         match self {
-            None => bits.variant::<Self>(0, |_| {}),
-            Some(value) => bits.variant::<Self>(1, |bits| value.__write(bits)),
+            None => bits.variant(widths, 0, |_| {}),
+            Some(value) => bits.variant(widths, 1, |bits| value.__write(bits)),
         }
     }
 
     fn __read(bits: &mut Reader<'_>) -> Self {
-        bits.variant::<Self>(|tag, bits| (tag == 1).then(|| T::__read(bits)))
+        bits.variant(&[0, T::__SCALARS], |tag, bits| {
+            (tag == 1).then(|| T::__read(bits))
+        })
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Element, E: Element> Element for Result<T, E> {
+    const __SCALARS: usize = 1 + T::__SCALARS + E::__SCALARS;
+
     fn __layout() -> Layout {
         let variants = &Variants {
             names: &["Ok", "Err"],
@@ -180,14 +197,15 @@ impl<T: Element, E: Element> Element for Result<T, E> {
     }
 
     fn __write(self, bits: &mut Writer) {
+        let widths = &[T::__SCALARS, E::__SCALARS];
         match self {
-            Ok(value) => bits.variant::<Self>(0, |bits| value.__write(bits)),
-            Err(error) => bits.variant::<Self>(1, |bits| error.__write(bits)),
+            Ok(value) => bits.variant(widths, 0, |bits| value.__write(bits)),
+            Err(error) => bits.variant(widths, 1, |bits| error.__write(bits)),
         }
     }
 
     fn __read(bits: &mut Reader<'_>) -> Self {
-        bits.variant::<Self>(|tag, bits| match tag {
+        bits.variant(&[T::__SCALARS, E::__SCALARS], |tag, bits| match tag {
             0 => Ok(T::__read(bits)),
             _ => Err(E::__read(bits)),
         })
@@ -196,6 +214,8 @@ impl<T: Element, E: Element> Element for Result<T, E> {
 
 #[diagnostic::do_not_recommend]
 impl Element for Ordering {
+    const __SCALARS: usize = 1;
+
     fn __layout() -> Layout {
         let variants = &Variants {
             names: &["Less", "Equal", "Greater"],
@@ -205,10 +225,10 @@ impl Element for Ordering {
     }
 
     fn __write(self, bits: &mut Writer) {
-        bits.variant::<Self>((self as isize + 1) as usize, |_| {});
+        bits.variant(&[0; 3], (self as isize + 1) as usize, |_| {});
     }
 
     fn __read(bits: &mut Reader<'_>) -> Self {
-        bits.variant::<Self>(|tag, _| tag.cmp(&1))
+        bits.variant(&[0; 3], |tag, _| tag.cmp(&1))
     }
 }

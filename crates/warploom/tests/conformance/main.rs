@@ -14,6 +14,7 @@ mod indices;
 mod misuse;
 mod numbers;
 mod reductions;
+mod rust;
 mod solver;
 mod threads;
 mod values;

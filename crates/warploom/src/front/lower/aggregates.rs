@@ -96,14 +96,14 @@ impl Lowering {
                 Ok((is_it, self.field(&place, name)?))
             }
             Some(Form::Struct(_) | Form::Range(_)) => Ok((Operand::constant(true), place)),
-            _ if matches!(place, Place::Fixed(Val::Unset)) => self.unreachable(),
+            _ if place.is_unset() => self.unreachable(),
             _ => self.refuse(format!(
                 "`{name}` is not a variant; name constants in UPPER_CASE"
             )),
         }
     }
 
-    /// What `as i64` gives for an enum, or the position of its variant if it has fields.
+    /// The discriminant of an enum's current variant, as an `I64`.
     pub(super) fn discriminant(&mut self, place: &Place, variants: &Variants) -> Lowered<Operand> {
         let found = self.tag(place, variants)?;
         let mut discriminant = self.convert(Type::I64, found);

@@ -96,7 +96,16 @@ impl Lowering {
         rest: &[Expr],
     ) -> Lowered<Val> {
         let callee = self.callee(callee);
-        let receiver = self.place(receiver, callee.receiver)?.dereferenced();
+        let place = self.place(receiver, callee.receiver)?;
+        let may_be_resumed = match callee.receiver {
+            Access::Copy => place.holds_reference(),
+            Access::Shared => false,
+            Access::Mutable => place.holds_reference() || receiver.is_place(),
+        };
+        let receiver = place.dereferenced();
+        if may_be_resumed {
+            self.refuse_borrowed_iterator(&receiver)?;
+        }
         let mut arguments = vec![match callee.receiver {
             Access::Copy => self.read(&receiver)?,
             Access::Shared | Access::Mutable => receiver.borrow(),

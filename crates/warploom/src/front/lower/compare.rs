@@ -97,11 +97,11 @@ impl Lowering {
         ))
     }
 
-    /// The `eq` of an enum with no fields, which `equal` gives for any two tags.
-    pub fn equal_by_table(
+    /// The `eq` of an enum with no fields, from that of the host's `variant` for each tag.
+    pub fn equal_by_table<E: PartialEq>(
         &mut self,
         sides: &[Val],
-        equal: impl Fn(u64, u64) -> bool,
+        variant: impl Fn(u64) -> E,
     ) -> Lowered<Val> {
         let [a, b] = [&sides[0], &sides[1]].map(Val::pointee);
         let Some(Form::Enum(variants)) = a.form().and(b.form()) else {
@@ -113,8 +113,9 @@ impl Lowering {
             variants.names.len(),
         );
         let mut holds = self.compare(CompareOp::Eq, a, b);
+        let all: Vec<_> = (0..count as u64).map(variant).collect();
         let pairs = (0..count).flat_map(|i| (0..count).map(move |j| (i, j)));
-        for (i, j) in pairs.filter(|&(i, j)| equal(i as u64, j as u64) != (i == j)) {
+        for (i, j) in pairs.filter(|&(i, j)| (all[i] == all[j]) != (i == j)) {
             let [is_i, is_j] =
                 [(a, i), (b, j)].map(|(x, n)| self.compare(CompareOp::Eq, x, tag(variants, n)));
             let is_exception = self.binary(BinaryOp::And, is_i, is_j);

@@ -204,10 +204,7 @@ impl Lowering {
         let parts = match storage {
             Storage::Memory(first) => return Place::Stored(first.after(index)),
             Storage::Picked(which, options) => {
-                return Place::Picked(
-                    *which,
-                    options.iter().map(|o| self.element(o, index)).collect(),
-                );
+                return Place::picked(*which, options.iter().map(|o| self.element(o, index)));
             }
             Storage::Parts(parts) => parts,
         };
@@ -220,13 +217,13 @@ impl Lowering {
             None if parts.is_empty() => Place::Fixed(Val::Unset),
             None => match self.table(parts) {
                 Some(first) => Place::Stored(first.after(index)),
-                None => Place::Picked(index, Rc::clone(parts)),
+                None => Place::picked(index, parts.iter().cloned()),
             },
         }
     }
 
     /// The first element of a table that holds `parts`, if they are constants and are many.
-    fn table(&mut self, parts: &[Place]) -> Option<Stored> {
+    pub(super) fn table(&mut self, parts: &[Place]) -> Option<Stored> {
         let (Place::Fixed(first), true) = (&parts[0], parts.len() > MAX_CONSTANTS_TO_SELECT) else {
             return None;
         };

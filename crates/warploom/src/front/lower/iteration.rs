@@ -1,10 +1,11 @@
-//! Iterators and `for`. Every loop walks some progressions of integers, which may index slices.
+//! Iterators and `for`: the item that each round gets.
 
 use std::rc::Rc;
 
-use warploom_ir::BinaryOp::{Add, And, Div, Min, Mul, Sub};
-use warploom_ir::{CompareOp, Constant, Handle, Label, Op, Operand, Type, UnaryOp};
+use warploom_ir::BinaryOp::{Add, Min, Mul, Sub};
+use warploom_ir::{Handle, Label, Operand};
 
+use super::counting::Round;
 use super::{Lowered, Lowering};
 use crate::front::layout::Form;
 use crate::front::place::{Place, View};
@@ -24,6 +25,8 @@ pub(crate) enum Walk {
     Range(Operand, Option<(Operand, End)>),
     /// Gives references.
     Elements(View),
+    /// Gives slices.
+    Pieces(Pieces),
     Copied(Rc<Walk>),
     Enumerate(Rc<Walk>),
     Rev(Rc<Walk>),
@@ -34,6 +37,16 @@ pub(crate) enum Walk {
     Zip(Rc<Walk>, Rc<Walk>),
 }
 
+/// The chunks or the windows of a slice. Each starts within it, and is cut short at its end.
+#[derive(Clone)]
+pub(crate) struct Pieces {
+    pub whole: View,
+    pub count: Operand,
+    pub len: Operand,
+    /// From the start of one to that of the next.
+    pub spacing: Operand,
+}
+
 /// An adaptor that must see each item in turn.
 #[derive(Clone)]
 pub(crate) enum Stage {
@@ -42,22 +55,6 @@ pub(crate) enum Stage {
     Copied,
     Enumerate,
 }
-
-/// A walk as numbers. It counts the rounds after the first, which cannot overflow.
-struct Plan {
-    is_nonempty: Operand,
-    later: Operand,
-    terms: Vec<Progression>,
-}
-
-/// It starts at `first`, and moves by `delta` in wrapping arithmetic.
-struct Progression {
-    first: Operand,
-    delta: Operand,
-}
-
-/// Builds a round's code from the value of each progression.
-type Round<'r> = &'r mut dyn FnMut(&mut Lowering, &[Operand]) -> Lowered<()>;
 
 impl From<Items> for Val {
     fn from(items: Items) -> Self {
@@ -72,6 +69,16 @@ impl From<Walk> for Val {
             stages: Vec::new(),
         }
         .into()
+    }
+}
+
+impl Place {
+    fn is_iterator(&self) -> bool {
+        match self {
+            Self::Fixed(Val::Static(Static::Iterator(_))) => true,
+            Self::Picked(_, options) => options.iter().any(Self::is_iterator),
+            _ => matches!(self.form(), Some(Form::Range(_))),
+        }
     }
 }
 
@@ -111,6 +118,17 @@ impl Lowering {
         })
     }
 
+    /// An iterator keeps no position, so a user must not see one that has been partly walked.
+    pub(super) fn refuse_borrowed_iterator(&mut self, place: &Place) -> Lowered<()> {
+        if place.is_iterator() && !self.is_in_library() {
+            let advice = "call the method where the iterator is made, or pass it by value";
+            return self.refuse(format!(
+                "an iterator or a range cannot be resumed; {advice}"
+            ));
+        }
+        Ok(())
+    }
+
     pub(super) fn for_loop(
         &mut self,
         pattern: &Pattern,
@@ -118,6 +136,9 @@ impl Lowering {
         body: &Expr,
     ) -> Lowered<Val> {
         let items = self.value(items)?;
+        if let Val::Ref(_) = items {
+            self.refuse_borrowed_iterator(&items.pointee())?;
+        }
         let items = self.items(&items)?;
         self.scope(|cx, exit| {
             cx.for_each(&items, exit.label, &mut |cx, item| {
@@ -126,18 +147,6 @@ impl Lowering {
             })
         })?;
         Ok(Val::unit())
-    }
-
-    /// Runs `round` for each number below `end`.
-    pub(super) fn count_to(
-        &mut self,
-        end: Operand,
-        mut round: impl FnMut(&mut Self, Operand) -> Lowered<()>,
-    ) -> Lowered<()> {
-        let zero = Operand::constant(0_usize);
-        self.breakable(|cx, done| {
-            cx.ascend([zero, end], None, done, &mut |cx, at| round(cx, at[0]))
-        })
     }
 
     /// Runs `round` for each item, and then leaves the scope `done`.
@@ -161,23 +170,7 @@ impl Lowering {
                 round(cx, item)
             })
         };
-        let (inner, step) = match &items.walk {
-            Walk::StepBy(inner, step) => (&**inner, Some(*step)),
-            Walk::Copied(inner) => (&**inner, None),
-            walk => (walk, None),
-        };
-        match inner {
-            &Walk::Range(start, Some((end, End::Excluded))) => {
-                self.ascend([start, end], step, done, round)
-            }
-            Walk::Elements(view) => {
-                self.ascend([Operand::constant(0_usize), view.len()], step, done, round)
-            }
-            _ => {
-                let plan = self.plan(&items.walk);
-                self.count_down(&plan, done, round)
-            }
-        }
+        self.walk(&items.walk, done, round)
     }
 
     fn item(&mut self, walk: &Walk, terms: &mut dyn Iterator<Item = Operand>) -> Lowered<Val> {
@@ -185,9 +178,10 @@ impl Lowering {
         Ok(match walk {
             Walk::Range(..) => terms.next().expect(PLANNED).into(),
             Walk::Elements(view) => Val::Ref(Rc::new(self.at(view, terms.next().expect(PLANNED)))),
+            Walk::Pieces(pieces) => self.piece(pieces, terms.next().expect(PLANNED)).borrow(),
             Walk::Copied(inner) => {
                 let reference = self.item(inner, terms)?;
-                self.read(&reference.pointee())?
+                self.read(&reference.element())?
             }
             Walk::Enumerate(inner) => {
                 let item = self.item(inner, terms)?;
@@ -199,6 +193,14 @@ impl Lowering {
             | Walk::Skip(inner, _)
             | Walk::Take(inner, _) => self.item(inner, terms)?,
         })
+    }
+
+    fn piece(&mut self, pieces: &Pieces, number: Operand) -> Place {
+        let start = self.binary(Mul, number, pieces.spacing);
+        let left = self.binary(Sub, pieces.whole.len(), start);
+        let len = self.binary(Min, left, pieces.len);
+        let end = self.binary(Add, start, len);
+        Place::View(self.narrowed(pieces.whole.clone(), 0, start, end))
     }
 
     fn stage(
@@ -224,156 +226,5 @@ impl Lowering {
                 Ok(Val::tuple([count.into(), item]))
             }
         }
-    }
-
-    /// The common loop, `start..end` with an optional step, which needs no division.
-    fn ascend(
-        &mut self,
-        [start, end]: [Operand; 2],
-        step: Option<Operand>,
-        done: Handle<Label>,
-        round: Round<'_>,
-    ) -> Lowered<()> {
-        let ty = self.type_of(start);
-        let counter = self.builder.declare("counter", start);
-        self.repeat(|cx| {
-            let at = cx.builder.read(counter);
-            let inside = cx.compare(CompareOp::Lt, at, end);
-            cx.builder.break_unless(inside, done);
-            round(cx, &[at])?;
-            let mut delta = Constant::from_bits(ty, 1).into();
-            if let Some(step) = step {
-                // Stepping past the end might wrap round to below it.
-                let left = cx.distance(at, end);
-                let more = cx.compare(CompareOp::Lt, step, left);
-                cx.builder.break_unless(more, done);
-                delta = cx.convert(ty, step);
-            }
-            let next = cx.binary(Add, at, delta);
-            cx.builder.push(Op::Assign(counter, next));
-            Ok(())
-        })
-    }
-
-    /// Any loop.
-    fn count_down(&mut self, plan: &Plan, done: Handle<Label>, round: Round<'_>) -> Lowered<()> {
-        let [zero, one] = [0_usize, 1].map(Operand::constant);
-        self.builder.break_unless(plan.is_nonempty, done);
-        let left = self.builder.declare("left", plan.later);
-        let counters = plan
-            .terms
-            .iter()
-            .map(|term| self.builder.declare("counter", term.first));
-        let counters: Vec<_> = counters.collect();
-        self.repeat(|cx| {
-            let at: Vec<_> = counters.iter().map(|&c| cx.builder.read(c)).collect();
-            round(cx, &at)?;
-            let later = cx.builder.read(left);
-            let more = cx.compare(CompareOp::Ne, later, zero);
-            cx.builder.break_unless(more, done);
-            let fewer = cx.binary(Sub, later, one);
-            cx.builder.push(Op::Assign(left, fewer));
-            for ((&counter, at), term) in counters.iter().zip(at).zip(&plan.terms) {
-                let next = cx.binary(Add, at, term.delta);
-                cx.builder.push(Op::Assign(counter, next));
-            }
-            Ok(())
-        })
-    }
-
-    fn plan(&mut self, walk: &Walk) -> Plan {
-        let [zero, one] = [0_usize, 1].map(Operand::constant);
-        let mut plan = match walk {
-            Walk::Range(start, end) => return self.plan_range(*start, *end),
-            Walk::Elements(view) => {
-                return self.plan_range(zero, Some((view.len(), End::Excluded)));
-            }
-            Walk::Copied(inner)
-            | Walk::Enumerate(inner)
-            | Walk::Rev(inner)
-            | Walk::StepBy(inner, _)
-            | Walk::Skip(inner, _)
-            | Walk::Take(inner, _)
-            | Walk::Zip(inner, _) => self.plan(inner),
-        };
-        match *walk {
-            Walk::Range(..) | Walk::Elements(_) | Walk::Copied(_) => {}
-            Walk::Enumerate(_) => plan.terms.push(Progression {
-                first: zero,
-                delta: one,
-            }),
-            Walk::Rev(_) => {
-                for term in &mut plan.terms {
-                    self.advance(term, plan.later);
-                    term.delta = self.unary(UnaryOp::Neg, term.delta);
-                }
-            }
-            Walk::StepBy(_, step) => {
-                for term in &mut plan.terms {
-                    term.delta = self.deltas(term, step);
-                }
-                plan.later = self.binary(Div, plan.later, step);
-            }
-            Walk::Skip(_, count) => {
-                plan.terms
-                    .iter_mut()
-                    .for_each(|term| self.advance(term, count));
-                let some_left = self.compare(CompareOp::Le, count, plan.later);
-                plan.is_nonempty = self.binary(And, plan.is_nonempty, some_left);
-                plan.later = self.binary(Sub, plan.later, count);
-            }
-            Walk::Take(_, count) => {
-                let limit = self.plan_range(zero, Some((count, End::Excluded)));
-                self.shorten(&mut plan, &limit);
-            }
-            Walk::Zip(_, ref other) => {
-                let other = self.plan(other);
-                self.shorten(&mut plan, &other);
-                plan.terms.extend(other.terms);
-            }
-        }
-        plan
-    }
-
-    fn plan_range(&mut self, first: Operand, end: Option<(Operand, End)>) -> Plan {
-        let delta = Constant::from_bits(self.type_of(first), 1).into();
-        let (is_nonempty, later) = match end {
-            None => (Operand::constant(true), Operand::constant(u64::MAX)),
-            Some((end, kind)) => {
-                let (span, excluded) =
-                    (self.distance(first, end), u64::from(kind == End::Excluded));
-                (
-                    self.compare(kind.admits(), first, end),
-                    self.binary(Sub, span, Operand::constant(excluded)),
-                )
-            }
-        };
-        Plan {
-            is_nonempty,
-            later,
-            terms: vec![Progression { first, delta }],
-        }
-    }
-
-    fn shorten(&mut self, plan: &mut Plan, limit: &Plan) {
-        plan.is_nonempty = self.binary(And, plan.is_nonempty, limit.is_nonempty);
-        plan.later = self.binary(Min, plan.later, limit.later);
-    }
-
-    fn advance(&mut self, term: &mut Progression, count: Operand) {
-        let span = self.deltas(term, count);
-        term.first = self.binary(Add, term.first, span);
-    }
-
-    /// How far a progression moves in `count` rounds.
-    fn deltas(&mut self, term: &Progression, count: Operand) -> Operand {
-        let count = self.convert(self.type_of(term.first), count);
-        self.binary(Mul, term.delta, count)
-    }
-
-    /// `to - from` as a `U64`, given that `from <= to`.
-    fn distance(&mut self, from: Operand, to: Operand) -> Operand {
-        let [from, to] = [from, to].map(|end| self.convert(Type::U64, end));
-        self.binary(Sub, to, from)
     }
 }

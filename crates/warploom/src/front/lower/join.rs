@@ -9,11 +9,15 @@ use std::rc::Rc;
 use warploom_ir::analysis::falls_through;
 use warploom_ir::{Block, Constant, Handle, Local, Op, Operand};
 
+use super::access::COPIED_SLICES;
 use super::{Lowered, Lowering};
 use crate::front::layout::Form;
 use crate::front::place::{Atom, Place};
 use crate::front::syntax::Expr;
 use crate::front::value::{Static, Val};
+
+const CHOSEN_STATIC: &str = "an ordering, a scope, a text, a closure or an iterator cannot be \
+                             chosen at run time; use it in each branch";
 
 #[derive(Clone)]
 pub(super) struct Join(Rc<RefCell<State>>);
@@ -30,6 +34,8 @@ struct Variables {
     escaping: Vec<Handle<Local>>,
     /// The index of the first local that a path declares.
     first_inner: usize,
+    /// The depth of a path that has taken no branch.
+    depth: usize,
 }
 
 /// Carries one part of the value.
@@ -55,6 +61,7 @@ impl Lowering {
             carriers: Vec::new(),
             escaping: Vec::new(),
             first_inner: self.builder.kernel.locals.len(),
+            depth: self.depth + 1,
         };
         let join = Join(Rc::new(RefCell::new(State {
             slot: Slot::Unset,
@@ -95,7 +102,16 @@ impl Lowering {
                 Val::Parts(form, parts) => {
                     Slot::Parts(*form, parts.iter().map(|_| Slot::Unset).collect())
                 }
-                Val::Static(first) => Slot::Static(first.clone()),
+                // The values that it holds would not outlive the branch.
+                Val::Static(Static::Closure(_) | Static::Iterator(_))
+                    if self.depth > variables.depth =>
+                {
+                    return self.refuse(CHOSEN_STATIC);
+                }
+                Val::Static(first) => {
+                    *slot = Slot::Static(first.clone());
+                    return Ok(());
+                }
                 Val::Ref(_) => Slot::Ref(
                     self.carrier(Operand::constant(0_usize), variables),
                     Vec::new(),
@@ -108,6 +124,7 @@ impl Lowering {
                 self.builder.push(Op::Assign(*local, *operand))
             }
             (Slot::Parts(_, slots), Val::Parts(_, parts)) => {
+                self.check_same_length(slots.len(), parts.len())?;
                 let mut pairs = slots.iter_mut().zip(parts.iter());
                 pairs.try_for_each(|(slot, part)| self.fill(slot, part, variables))?;
             }
@@ -118,18 +135,14 @@ impl Lowering {
                 targets.push(self.save(value.pointee(), variables));
             }
             // Another path's `*x`, for an `x: &&T`, gave the `T` itself.
-            (slot @ (Slot::Scalar(_) | Slot::Parts(..)), Val::Ref(place))
-                if !matches!(**place, Place::View(_)) =>
-            {
-                let value = self.read(place)?;
+            (slot @ (Slot::Scalar(_) | Slot::Parts(..)), Val::Ref(_)) => {
+                if value.pointee().is_slice() {
+                    return self.refuse(COPIED_SLICES);
+                }
+                let value = self.read(&value.pointee())?;
                 self.fill(slot, &value, variables)?;
             }
-            _ => {
-                let kinds = "an ordering, a scope, a text, a closure or an iterator";
-                return self.refuse(format!(
-                    "{kinds} cannot be chosen at run time; use it in each branch"
-                ));
-            }
+            _ => return self.refuse(CHOSEN_STATIC),
         }
         Ok(())
     }
@@ -168,8 +181,8 @@ impl Lowering {
             Slot::Ref(which, targets) => match &targets[..] {
                 [only] => self.restore(only).borrow(),
                 all => {
-                    let options = all.iter().map(|target| self.restore(target)).collect();
-                    Place::Picked(self.builder.read(*which), options).borrow()
+                    let which = self.builder.read(*which);
+                    Place::picked(which, all.iter().map(|target| self.restore(target))).borrow()
                 }
             },
         }

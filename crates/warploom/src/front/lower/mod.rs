@@ -5,15 +5,19 @@
 mod access;
 mod aggregates;
 mod arithmetic;
+mod bindings;
 mod calls;
 mod compare;
 mod control;
+mod counting;
 mod indexing;
 mod iteration;
 mod join;
+mod memory;
 mod messages;
 mod patterns;
 mod places;
+mod variables;
 
 use warploom_ir::analysis::falls_through;
 use warploom_ir::{Block, Builder, Location, Op, Operand};
@@ -27,7 +31,7 @@ pub(crate) use calls::Closure;
 use calls::Frame;
 pub(crate) use compare::Fieldwise;
 pub(crate) use indexing::Bounds;
-pub(crate) use iteration::{Items, Stage, Walk};
+pub(crate) use iteration::{Items, Pieces, Stage, Walk};
 pub(crate) use messages::{Shown, message};
 
 /// Why an expression has no value.
@@ -51,6 +55,8 @@ pub(crate) struct Lowering {
     pub grid: [Operand; 3],
     /// The calls being inlined, innermost last.
     frames: Vec<Frame>,
+    /// How many blocks enclose the one being built.
+    depth: usize,
 }
 
 impl Lowering {
@@ -63,14 +69,18 @@ impl Lowering {
             block,
             grid: [warploom_ir::Input::BlockCount.into(), one, one],
             frames: Vec::new(),
+            depth: 0,
         }
     }
 
     /// Evaluates an expression.
     fn value(&mut self, expr: &Expr) -> Lowered<Val> {
         let value = self.located(expr, |cx| cx.evaluate(expr))?;
-        let reachable = falls_through(&self.builder.kernel.body);
-        reachable.then_some(value).ok_or(Stop::Diverged)
+        match value {
+            _ if !falls_through(&self.builder.kernel.body) => Err(Stop::Diverged),
+            Val::Unset => self.unreachable(),
+            value => Ok(value),
+        }
     }
 
     fn values(&mut self, exprs: &[Expr]) -> Lowered<Vec<Val>> {
@@ -183,7 +193,9 @@ impl Lowering {
     /// The statements that `lower` builds, as a block, which may diverge.
     pub fn nested(&mut self, lower: impl FnOnce(&mut Self) -> Lowered<()>) -> Lowered<Block> {
         let enclosing = self.builder.open();
+        self.depth += 1;
         let lowered = lower(self);
+        self.depth -= 1;
         let block = self.builder.close(enclosing);
         match lowered {
             Ok(()) | Err(Stop::Diverged) => Ok(block),

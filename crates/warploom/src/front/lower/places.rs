@@ -3,35 +3,15 @@
 use warploom_ir::Operand;
 
 use super::{Lowered, Lowering};
-use crate::front::layout::Form;
 use crate::front::place::Place;
-use crate::front::syntax::{Access, Assignee, Expr, Kind, LeafId, VariableId};
+use crate::front::syntax::{Access, Assignee, Expr, Kind, LeafId};
 use crate::front::value::{Static, Val};
 
 impl Lowering {
-    pub(super) fn declare(&mut self, variable: VariableId, value: &Val) -> Lowered<()> {
-        let declared = &self.frame().function.variables[variable];
-        let place = match declared.is_mutable {
-            true => self.variable(declared.name, value)?,
-            false => self.fixed_variable(declared.name, value)?,
-        };
-        self.frame().variables[variable] = Some(place);
-        Ok(())
-    }
-
     /// The place that `expr` names, or a temporary that holds its value.
     pub(super) fn place(&mut self, expr: &Expr, access: Access) -> Lowered<Place> {
         self.located(expr, |cx| match expr.kind {
-            Kind::Variable(variable) => {
-                let place = cx.frame().variable(variable);
-                if access == Access::Mutable && is_iterator(&place.dereferenced()) {
-                    let advice = "use it once, where it is made, or write a `for`";
-                    return cx.refuse(format!(
-                        "an iterator or a range cannot be resumed or changed; {advice}"
-                    ));
-                }
-                Ok(place)
-            }
+            Kind::Variable(variable) => Ok(cx.frame().variable(variable)),
             Kind::Deref(pointer) => Ok(cx.place(pointer, access)?.dereferenced()),
             Kind::Field(base, name) => {
                 let base = cx.place(base, access)?;
@@ -52,7 +32,7 @@ impl Lowering {
                 let (base, index) = (cx.place(base, access)?.borrow(), cx.value(index)?);
                 // A type's own `index` has no parameter for the name.
                 let arguments = vec![base, index, Val::Static(Static::Text(name))];
-                Ok(cx.call(callee, arguments)?.pointee())
+                Ok(cx.call(callee, arguments)?.element())
             }
             _ => match (cx.value(expr)?, access) {
                 (value, Access::Mutable) => cx.variable("temporary", &value),
@@ -101,7 +81,12 @@ impl Lowering {
     }
 }
 
-fn is_iterator(place: &Place) -> bool {
-    matches!(place, Place::Fixed(Val::Static(Static::Iterator(_))))
-        || matches!(place.form(), Some(Form::Range(_)))
+impl Expr {
+    /// Whether this names a place that outlives it.
+    pub(super) fn is_place(&self) -> bool {
+        matches!(
+            self.kind,
+            Kind::Variable(_) | Kind::Deref(_) | Kind::Field(..) | Kind::Index { .. }
+        )
+    }
 }

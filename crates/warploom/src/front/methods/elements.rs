@@ -6,8 +6,8 @@ use half::{bf16, f16};
 use warploom_ir::Type;
 use warploom_macros::built_in;
 
-use crate::front::lower::Lowering;
-use crate::{Element, Float, Int, Number};
+use crate::front::ops::{self, Overload};
+use crate::{Element, Float, Int};
 
 #[built_in(__Elements)]
 impl<T: Element> T {
@@ -27,6 +27,13 @@ impl<T: Element> T {
     }
 }
 
+#[built_in(__References)]
+impl<'r, T: Element> &'r T {
+    fn into<U: From<&'r T>>(self) -> U {
+        From::from(self)
+    }
+}
+
 #[built_in(__Bools)]
 impl bool {
     fn then<T: Element>(self, make: impl FnOnce() -> T) -> Option<T> {
@@ -38,10 +45,10 @@ impl bool {
     }
 }
 
-#[built_in(__Numbers)]
-impl<N: Number> N {
-    #[intrinsic(Lowering::order_scalars)]
-    fn partial_cmp(&self, other: &N) -> Option<Ordering> {}
+#[built_in(__Comparables)]
+impl<T: Element + PartialOrd> T {
+    #[intrinsic(|cx, sides| cx.call(<T as Overload<ops::PartialOrd>>::__callee(), sides.to_vec()))]
+    fn partial_cmp(&self, other: &T) -> Option<Ordering> {}
 }
 
 #[built_in(__Integers)]

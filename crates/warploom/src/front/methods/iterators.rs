@@ -1,5 +1,6 @@
 //! The methods of iterators and ranges.
 
+use std::cmp::Ordering;
 use std::iter::{Cloned, Copied, Enumerate, Filter, Map, Rev, Skip, StepBy, Take, Zip};
 use std::ops::{Range, RangeFrom, RangeInclusive};
 use std::rc::Rc;
@@ -9,6 +10,7 @@ use warploom_ir::{CompareOp, Operand};
 use warploom_macros::built_in;
 
 use crate::front::lower::{Lowered, Lowering, Stage, Walk, message};
+use crate::front::require::Constructed;
 use crate::front::value::Val;
 use crate::{Element, Number};
 
@@ -32,6 +34,11 @@ direct! {
     [T] RangeInclusive<T>;
     [T] slice::Iter<'_, T>;
     [T] slice::IterMut<'_, T>;
+    [T] slice::Chunks<'_, T>;
+    [T] slice::ChunksMut<'_, T>;
+    [T] slice::ChunksExact<'_, T>;
+    [T] slice::ChunksExactMut<'_, T>;
+    [T] slice::Windows<'_, T>;
     [T, const N: usize] array::IntoIter<T, N>;
     [I: Direct] Cloned<I>;
     [I: Direct] Copied<I>;
@@ -117,6 +124,43 @@ impl<I: Iterator> I {
         folded
     }
 
+    fn reduce(self, mut f: impl FnMut(I::Item, I::Item) -> I::Item) -> Option<I::Item>
+    where
+        I::Item: Element,
+    {
+        self.fold(None, |folded, item| {
+            Some(folded.map_or(item, |folded| f(folded, item)))
+        })
+    }
+
+    fn min(self) -> Option<I::Item>
+    where
+        I::Item: Element + Ord,
+    {
+        self.reduce(|a, b| std::cmp::min(a, b))
+    }
+
+    fn max(self) -> Option<I::Item>
+    where
+        I::Item: Element + Ord,
+    {
+        self.reduce(|a, b| std::cmp::max(a, b))
+    }
+
+    fn min_by(self, mut compare: impl FnMut(&I::Item, &I::Item) -> Ordering) -> Option<I::Item>
+    where
+        I::Item: Element,
+    {
+        self.reduce(|a, b| if compare(&a, &b).is_gt() { b } else { a })
+    }
+
+    fn max_by(self, mut compare: impl FnMut(&I::Item, &I::Item) -> Ordering) -> Option<I::Item>
+    where
+        I::Item: Element,
+    {
+        self.reduce(|a, b| if compare(&a, &b).is_gt() { a } else { b })
+    }
+
     fn count(self) -> usize {
         self.fold(0, |count, _| count + 1)
     }
@@ -152,6 +196,18 @@ impl<I: Iterator> I {
         for (position, item) in self.enumerate() {
             if test(item) {
                 return Some(position);
+            }
+        }
+        None
+    }
+
+    fn find<const KIND: u8>(&mut self, mut test: impl FnMut(&I::Item) -> bool) -> Option<I::Item>
+    where
+        Option<I::Item>: Constructed<KIND>,
+    {
+        for item in self {
+            if test(&item) {
+                return Some(item);
             }
         }
         None

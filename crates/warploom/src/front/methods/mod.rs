@@ -10,7 +10,9 @@ mod iterators;
 mod options;
 mod slices;
 
-pub use elements::{__Bools, __Elements, __Halves, __Integers, __Numbers, __Orderings, __Reals};
+pub use elements::{
+    __Bools, __Comparables, __Elements, __Halves, __Integers, __Orderings, __Reals, __References,
+};
 pub use iterators::{__InclusiveRanges, __Iterators, __Ranges};
 pub use options::{__OptionalReferences, __Options, __Results};
 pub use slices::{__Arrays, __Slices};

@@ -4,6 +4,7 @@ use warploom_macros::{built_in, device};
 
 use crate::Element;
 use crate::front::lower::message;
+use crate::front::require::Constructed;
 use crate::front::value::{Static, Val};
 
 /// Faults with the caller's own text.
@@ -58,7 +59,26 @@ impl<T> Option<T> {
         self.map_or_else(otherwise, |value| value)
     }
 
-    fn map<U: Element>(self, f: impl FnOnce(T) -> U) -> Option<U> {
+    fn as_ref(&self) -> Option<&T> {
+        if let Some(value) = self {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
+    fn as_mut(&mut self) -> Option<&mut T> {
+        if let Some(value) = self {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
+    fn map<U, const KIND: u8>(self, f: impl FnOnce(T) -> U) -> Option<U>
+    where
+        Option<U>: Constructed<KIND>,
+    {
         self.and_then(|value| Some(f(value)))
     }
 
@@ -73,7 +93,10 @@ impl<T> Option<T> {
         }
     }
 
-    fn and_then<U: Element>(self, f: impl FnOnce(T) -> Option<U>) -> Option<U> {
+    fn and_then<U, const KIND: u8>(self, f: impl FnOnce(T) -> Option<U>) -> Option<U>
+    where
+        Option<U>: Constructed<KIND>,
+    {
         self.map_or(None, f)
     }
 
@@ -81,11 +104,15 @@ impl<T> Option<T> {
         if self.is_some() { self } else { other }
     }
 
-    fn filter(self, test: impl FnOnce(&T) -> bool) -> Option<T>
+    fn or_else(self, other: impl FnOnce() -> Option<T>) -> Option<T> {
+        if self.is_some() { self } else { other() }
+    }
+
+    fn filter<const KIND: u8>(self, test: impl FnOnce(&T) -> bool) -> Option<T>
     where
-        T: Element,
+        Option<T>: Constructed<KIND>,
     {
-        self.and_then(|value| test(&value).then_some(value))
+        self.and_then(|value| if test(&value) { Some(value) } else { None })
     }
 
     fn ok_or<E: Element>(self, error: E) -> Result<T, E>

@@ -1,11 +1,14 @@
 //! The methods of slices and arrays.
 
-use std::slice::{Iter, IterMut, SliceIndex};
+use std::array::IntoIter;
+use std::slice::{
+    Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, SliceIndex, Windows,
+};
 
-use warploom_macros::built_in;
+use warploom_macros::{built_in, device};
 
 use crate::Element;
-use crate::front::lower::{Bounds, Lowered, Lowering, Walk};
+use crate::front::lower::{Bounds, Lowered, Lowering, Pieces, Walk};
 use crate::front::value::Val;
 
 #[built_in(__Slices)]
@@ -22,6 +25,26 @@ impl<T> [T] {
 
     #[intrinsic(walk)]
     fn iter_mut(&mut self) -> IterMut<'_, T> {}
+
+    fn chunks(&self, len: usize) -> Chunks<'_, T> {
+        pieces(self, self.len().div_ceil(nonzero(len)), len, len)
+    }
+
+    fn chunks_mut(&mut self, len: usize) -> ChunksMut<'_, T> {
+        pieces(self, self.len().div_ceil(nonzero(len)), len, len)
+    }
+
+    fn chunks_exact(&self, len: usize) -> ChunksExact<'_, T> {
+        pieces(self, self.len() / nonzero(len), len, len)
+    }
+
+    fn chunks_exact_mut(&mut self, len: usize) -> ChunksExactMut<'_, T> {
+        pieces(self, self.len() / nonzero(len), len, len)
+    }
+
+    fn windows(&self, len: usize) -> Windows<'_, T> {
+        pieces(self, self.len().saturating_sub(nonzero(len) - 1), len, 1)
+    }
 
     fn get(&self, index: usize) -> Option<&T> {
         if index < self.len() {
@@ -53,6 +76,14 @@ impl<T> [T] {
         self.get(self.len().wrapping_sub(1))
     }
 
+    fn first_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(0)
+    }
+
+    fn last_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(self.len().wrapping_sub(1))
+    }
+
     fn split_at(&self, middle: usize) -> (&[T], &[T]) {
         (&self[..middle], &self[middle..])
     }
@@ -66,6 +97,15 @@ impl<T> [T] {
         T: Element,
     {
         (self[a], self[b]) = (self[b], self[a]);
+    }
+
+    fn reverse(&mut self)
+    where
+        T: Element,
+    {
+        for index in 0..self.len() / 2 {
+            self.swap(index, self.len() - 1 - index);
+        }
     }
 
     fn fill(&mut self, value: T)
@@ -106,6 +146,38 @@ impl<T: Element, const N: usize> [T; N] {
     fn map<U: Element>(self, mut f: impl FnMut(T) -> U) -> [U; N] {
         std::array::from_fn(|index| f(self[index]))
     }
+
+    #[intrinsic(|cx, arguments| cx.items(&arguments[0]).map(Val::from))]
+    fn into_iter(self) -> IntoIter<T, N> {}
+
+    fn as_slice(&self) -> &[T] {
+        self
+    }
+
+    fn as_mut_slice(&mut self) -> &mut [T] {
+        self
+    }
+}
+
+#[device]
+#[allow(dead_code, reason = "only its twin is used")]
+fn nonzero(len: usize) -> usize {
+    if len == 0 {
+        panic!("a chunk or a window cannot have a length of 0");
+    }
+    len
+}
+
+/// The iterator `I`, which walks these [`Pieces`].
+#[device]
+#[intrinsic(|cx, arguments| {
+    let whole = cx.view(&arguments[0].pointee())?;
+    let [count, len, spacing] = cx.scalars(&arguments[1..])?;
+    Ok(Walk::Pieces(Pieces { whole, count, len, spacing }).into())
+})]
+#[allow(dead_code, reason = "only its twin is used")]
+fn pieces<T, I>(whole: &[T], count: usize, len: usize, spacing: usize) -> I {
+    crate::lang::in_kernels_only()
 }
 
 fn walk(cx: &mut Lowering, arguments: &[Val]) -> Lowered<Val> {
