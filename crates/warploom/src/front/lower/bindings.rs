@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::patterns::Cases;
-use super::{Lowered, Lowering};
+use super::{Lowered, Lowering, message};
 use crate::front::layout::Form;
 use crate::front::place::Place;
 use crate::front::syntax::{Access, Pattern, Sequence, VariableId};
@@ -115,6 +115,9 @@ impl Lowering {
             }
             Pattern::Deref(inner) => self.bind_in_mode(inner, &place.dereferenced(), Access::Copy),
             Pattern::Sequence(ref sequence) => {
+                // A race can fail every arm that fits, and the last arm is taken with no test.
+                let has_room = self.has_room(sequence, place)?;
+                self.check(has_room, message!["a slice changed while it was matched"]);
                 sequence.parts.iter().enumerate().try_for_each(|(n, part)| {
                     let inner = self.part(sequence, place, n)?;
                     self.bind_in_mode(part, &inner, inner_mode)

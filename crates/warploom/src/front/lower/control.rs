@@ -6,7 +6,7 @@ use super::join::Join;
 use super::{Lowered, Lowering, Stop};
 use crate::front::layout::Form;
 use crate::front::place::Place;
-use crate::front::syntax::{Arm, Expr, Kind, LeafId};
+use crate::front::syntax::{Expr, Kind, LeafId};
 use crate::front::value::Val;
 
 /// The end of a scope, and what carries a value there.
@@ -168,33 +168,6 @@ impl Lowering {
                 |cx| otherwise(cx).and_then(|value| cx.deliver(join, &value)),
             )
         })
-    }
-
-    pub(super) fn match_expression(&mut self, scrutinee: &Expr, arms: &[Arm]) -> Lowered<Val> {
-        let patterns = arms.iter().map(|arm| &arm.pattern);
-        // A guard may change what is matched.
-        let place = match arms.iter().any(|arm| arm.guard.is_some()) {
-            true => self.scrutinee_in_place(scrutinee, patterns)?,
-            false => self.scrutinee(scrutinee, patterns)?,
-        };
-        self.joined(|cx, join| cx.arms(&place, arms, join))
-    }
-
-    /// A chain of `if`s. rustc has proved that the last arm takes what is left.
-    fn arms(&mut self, place: &Place, arms: &[Arm], join: &Join) -> Lowered<()> {
-        let Some((arm, rest)) = arms.split_first() else {
-            return Ok(());
-        };
-        let cases = self.cases(arm, place)?;
-        let take = |cx: &mut Self| {
-            cx.bind_case(&cases, place)?;
-            cx.deliver_expr(join, Some(&arm.body))
-        };
-        if rest.is_empty() {
-            return take(self);
-        }
-        let chosen = self.any_case(&cases);
-        self.branch(chosen, take, |cx| cx.arms(place, rest, join))
     }
 
     pub(super) fn jump<T>(&mut self, kind: &Kind) -> Lowered<T> {

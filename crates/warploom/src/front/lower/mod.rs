@@ -13,6 +13,7 @@ mod counting;
 mod indexing;
 mod iteration;
 mod join;
+mod matching;
 mod memory;
 mod messages;
 mod patterns;

@@ -133,7 +133,7 @@ impl Lowering {
     }
 
     /// Whether a slice has a length that `sequence` can match.
-    fn has_room(&mut self, sequence: &Sequence, place: &Place) -> Lowered<Operand> {
+    pub(super) fn has_room(&mut self, sequence: &Sequence, place: &Place) -> Lowered<Operand> {
         let len = self.view(place)?.len();
         Ok(match sequence.rest {
             Some(_) => self.compare(

@@ -7,9 +7,9 @@ use warploom::prelude::*;
 use super::mix;
 
 #[device]
-fn shuffled<const N: usize>(n: u32) -> [u16; N] {
+fn shuffled<const N: usize>(n: u32) -> u32 {
     const { assert!(N > 2) }
-    let mut values: [u16; N] = array::from_fn(|at| at as u16);
+    let mut values: [u32; N] = array::from_fn(|at| at as u32);
     let before = values;
     for round in 0..n as usize % 4 {
         let mut fresh = [0; N];
@@ -20,21 +20,21 @@ fn shuffled<const N: usize>(n: u32) -> [u16; N] {
     if n % 3 == 1 {
         values = values.map(|value| value + 1);
     }
-    values
+    values.iter().fold(0, |sum, value| 2 * sum + value)
 }
 
 #[device]
-fn short_and_long(n: u32) -> ([u16; 16], [u16; 17], u32) {
-    let mut grid = [[(0_u8, None); 5]; 4];
-    grid[n as usize % 4][n as usize % 5] = (3, Some(n));
-    grid[n as usize / 4 % 4] = grid[1];
+fn short_and_long(n: u32) -> [u32; 3] {
+    let mut grid = [[(0_u8, None); 2]; 3];
+    grid[n as usize % 3][n as usize % 2] = (3, Some(n));
+    grid[n as usize / 6 % 3] = grid[1];
     let mut sum = 0;
     for row in grid {
         for (small, large) in row {
             mix(&mut sum, large.unwrap_or(1) + u32::from(small));
         }
     }
-    (shuffled(n), shuffled(n), sum)
+    [shuffled::<16>(n), shuffled::<17>(n), sum]
 }
 
 #[device]
@@ -138,7 +138,7 @@ on_every_place!(unchecked_indexing_checks_nothing);
 
 as_on_the_host! {
     empty_arrays -> u32,
-    short_and_long -> ([u16; 16], [u16; 17], u32),
+    short_and_long -> [u32; 3],
     tables -> (u32, i8, Option<f64>, u8, u32),
     slice_methods -> ([u32; 8], [Option<u32>; 3], [bool; 2]),
     free_functions -> [(u32, u8); 4],

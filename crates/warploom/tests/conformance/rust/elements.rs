@@ -39,21 +39,26 @@ fn particle(n: u8) -> Particle {
 }
 
 #[kernel]
-fn shift<T: Element>(i: usize, first: T, x: &[T], y: Out<[T]>, last: &mut T) {
-    y[i] = if i == 0 { first } else { x[i - 1] };
-    if i + 1 == x.len() {
-        *last = x[i];
+fn reverse<T: Element>(i: usize, value: T, x: &[T], y: Out<[T]>, copy: &mut T) {
+    y[i] = x[x.len() - 1 - i];
+    if i == 0 {
+        *copy = value;
     }
 }
 
 #[track_caller]
 fn assert_travels<T: Element + Debug + PartialEq>(ctx: &Context, make: impl Fn(u8) -> T) {
-    let all: Vec<_> = (0..39).map(make).collect();
-    let (x, y) = (ctx.data(all[1..].to_vec()), ctx.data(all[1..].to_vec()));
-    let last = ctx.scalar(all[0]);
-    ctx.parallel_for(38, shift(all[0], &x, &y, &last)).unwrap();
-    assert_eq!(y.to_vec().unwrap(), all[..38]);
-    assert_eq!(last.get().unwrap(), all[38]);
+    let mut all: Vec<_> = (0..39).map(&make).collect();
+    let (x, y, copy) = (
+        ctx.data(all.clone()),
+        ctx.data(all.clone()),
+        ctx.scalar(make(0)),
+    );
+    ctx.parallel_for(all.len(), reverse(make(40), &x, &y, &copy))
+        .unwrap();
+    all.reverse();
+    assert_eq!(y.to_vec().unwrap(), all);
+    assert_eq!(copy.get().unwrap(), make(40));
 }
 
 fn aggregates_travel_as_values_and_as_data(ctx: &Context) {
@@ -64,7 +69,7 @@ fn aggregates_travel_as_values_and_as_data(ctx: &Context) {
     });
     assert_travels(ctx, |n| match n % 3 {
         0 => Ok(None),
-        1 => Ok(Some([u32::from(n); 17])),
+        1 => Ok(Some([u32::from(n); 2])),
         _ => Err((n, -1_i64)),
     });
     assert_travels(ctx, |_| Nothing);

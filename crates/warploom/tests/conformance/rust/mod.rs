@@ -25,6 +25,7 @@ mod closures;
 mod elements;
 mod enums;
 mod generics;
+mod inference;
 mod iterators;
 mod library;
 mod limits;

@@ -171,7 +171,22 @@ fn chains(n: u32) -> [u32; 3] {
     [verdict, code.into(), steps]
 }
 
+/// It has too many arms for a chain of `if`s, and the first that matches must still win.
+#[device]
+#[rustfmt::skip]
+fn long_match(n: u32) -> u32 {
+    match (n % 24, event(n)) {
+        (0, _) => 50, (1, _) => 51, (2, _) => 52, (3, _) => 53, (4, _) => 54, (5, _) => 55,
+        (_, Event::Quit) => return 7,
+        (6, _) => 56, (7, _) => 57, (8, _) => 58, (9, _) => 59, (10, _) => 60, (11, _) => 61,
+        (12..16, Event::Key(code, true, _) | Event::Key(_, _, code)) => code.into(),
+        (12..18, _) => 62, (18, _) => 63, (19, _) => 64,
+        (rest, _) => 1000 / (rest - 19),
+    }
+}
+
 as_on_the_host! {
+    long_match -> u32,
     literals_and_constants -> [u32; 4],
     alternatives_and_guards -> (u32, u32, (u32, u32)),
     sequences -> ([u32; 5], [u32; 2], [u32; 3]),
