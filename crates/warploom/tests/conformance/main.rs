@@ -30,6 +30,7 @@ mod ranges;
 mod reductions;
 mod shared_memory;
 mod slice_reductions;
+mod rust;
 mod solver;
 mod sources;
 mod threads;
