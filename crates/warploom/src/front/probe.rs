@@ -34,7 +34,7 @@ impl<R, T> Call for Called<R, T> {
 pub struct Probe<T>(PhantomData<fn(T) -> T>);
 
 /// Catches the types on the two sides of an operator.
-pub struct Pair<L: ?Sized, R>(PhantomData<fn(&L, R) -> (Box<L>, R)>);
+pub struct Pair<L: ?Sized, R>(Probe<Box<L>>, Probe<R>);
 
 impl<T> Copy for Probe<T> {}
 
@@ -123,7 +123,7 @@ impl<T> Probe<T> {
 )]
 impl<L: ?Sized, R> Pair<L, R> {
     pub fn new() -> Self {
-        Self(PhantomData)
+        Self(Probe::new(), Probe::new())
     }
 
     pub fn left(self, value: L) -> L

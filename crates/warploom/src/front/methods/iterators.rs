@@ -133,32 +133,52 @@ impl<I: Iterator> I {
         })
     }
 
-    fn min(self) -> Option<I::Item>
+    fn min<S: Element + Ord>(self) -> Option<I::Item>
     where
-        I::Item: Element + Ord,
+        I::Item: Term<S>,
     {
-        self.reduce(|a, b| std::cmp::min(a, b))
+        as_item(
+            self.map(|item| item.value())
+                .reduce(|a, b| std::cmp::min(a, b)),
+        )
     }
 
-    fn max(self) -> Option<I::Item>
+    fn max<S: Element + Ord>(self) -> Option<I::Item>
     where
-        I::Item: Element + Ord,
+        I::Item: Term<S>,
     {
-        self.reduce(|a, b| std::cmp::max(a, b))
+        as_item(
+            self.map(|item| item.value())
+                .reduce(|a, b| std::cmp::max(a, b)),
+        )
     }
 
-    fn min_by(self, mut compare: impl FnMut(&I::Item, &I::Item) -> Ordering) -> Option<I::Item>
+    fn min_by<S: Element>(
+        self,
+        mut compare: impl FnMut(&I::Item, &I::Item) -> Ordering,
+    ) -> Option<I::Item>
     where
-        I::Item: Element,
+        I::Item: Term<S>,
     {
-        self.reduce(|a, b| if compare(&a, &b).is_gt() { b } else { a })
+        let mut exceeds = |a: S, b: S| compare(&as_item(a), &as_item(b)).is_gt();
+        as_item(
+            self.map(|item| item.value())
+                .reduce(|a, b| if exceeds(a, b) { b } else { a }),
+        )
     }
 
-    fn max_by(self, mut compare: impl FnMut(&I::Item, &I::Item) -> Ordering) -> Option<I::Item>
+    fn max_by<S: Element>(
+        self,
+        mut compare: impl FnMut(&I::Item, &I::Item) -> Ordering,
+    ) -> Option<I::Item>
     where
-        I::Item: Element,
+        I::Item: Term<S>,
     {
-        self.reduce(|a, b| if compare(&a, &b).is_gt() { a } else { b })
+        let mut exceeds = |a: S, b: S| compare(&as_item(a), &as_item(b)).is_gt();
+        as_item(
+            self.map(|item| item.value())
+                .reduce(|a, b| if exceeds(a, b) { a } else { b }),
+        )
     }
 
     fn count(self) -> usize {
@@ -232,10 +252,10 @@ impl<I: Iterator> I {
     }
 }
 
-/// A number, or a reference to one.
+/// An element, or a shared reference to one.
 #[crate::device]
 pub trait Term<S>: Sized {
-    /// The number.
+    /// The element.
     #[intrinsic(|cx, arguments| cx.read(&arguments[0].pointee()))]
     fn value(self) -> S {
         crate::lang::in_kernels_only()
@@ -243,10 +263,18 @@ pub trait Term<S>: Sized {
 }
 
 #[crate::device]
-impl<S: Number> Term<S> for S {}
+impl<S: Element> Term<S> for S {}
 
 #[crate::device]
-impl<S: Number> Term<S> for &S {}
+impl<S: Element> Term<S> for &S {}
+
+/// Gives a [`Term`]'s value the term's type. To the front end, a copy serves as a shared reference.
+#[crate::device]
+#[intrinsic(|_, arguments| Ok(arguments[0].clone()))]
+#[allow(dead_code, reason = "only its twin is used")]
+fn as_item<S, T>(value: S) -> T {
+    crate::lang::in_kernels_only()
+}
 
 #[built_in(__Ranges)]
 impl<T: Number> Range<T> {

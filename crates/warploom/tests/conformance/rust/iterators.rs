@@ -124,16 +124,19 @@ fn ranges_are_values(n: u32) -> [u32; 3] {
 }
 
 #[device]
-fn searches(n: u32) -> ([Option<u32>; 4], [Option<(usize, u32)>; 2]) {
+fn searches(n: u32) -> ([Option<u32>; 5], [Option<(usize, u32)>; 2]) {
     let mut values = [n % 5, 3, n % 7, 2];
     if let Some(even) = values.iter_mut().find(|x| **x & 1 == 0) {
         *even += 1;
     }
     let part = &values[..n as usize % 5];
     let found = [
-        part.iter().copied().min(),
+        part.iter().min().copied(),
         values.into_iter().skip(n as usize % 5).max(),
         part.iter().map(|x| x + 1).reduce(|a, b| 10 * a + b),
+        part.iter()
+            .max_by(|a, b| (*a % 3).cmp(&(*b % 3)))
+            .map(|x| *x + 1),
         (n..60).find(|x| x % 7 == 3),
     ];
     let ties = [
@@ -170,7 +173,7 @@ fn chunks_and_windows(n: u32) -> ([u32; 7], [u32; 3]) {
 }
 
 as_on_the_host! {
-    searches -> ([Option<u32>; 4], [Option<(usize, u32)>; 2]),
+    searches -> ([Option<u32>; 5], [Option<(usize, u32)>; 2]),
     chunks_and_windows -> ([u32; 7], [u32; 3]),
     ranges_at_their_limits -> [u32; 7],
     adaptors_in_combination -> [u32; 6],

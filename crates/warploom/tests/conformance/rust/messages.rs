@@ -47,7 +47,7 @@ fn misbehave(case: usize, x: &mut [u8]) {
         6 => unreachable!(),
         7 => todo!("case {}", case + 1),
         8 => x[0] = x.get(2).copied().expect("a third byte"),
-        9 => x[0] = Err::<u8, _>(case).unwrap(),
+        9 => x[0] = x.get(case).copied().ok_or(case).unwrap(),
         10 => x.copy_from_slice(&[1, 2, 3]),
         11 => x.swap(0, case),
         12 => x.iter_mut().step_by(case - 12).for_each(|byte| *byte = 0),

@@ -1,5 +1,10 @@
 //! Ordinary Rust means in a kernel what it means on the host.
 
+#![allow(
+    clippy::type_complexity,
+    reason = "a test returns each thing that it computes"
+)]
+
 /// Makes a test on each place of each device function from `u32`, whose result is the host's.
 macro_rules! as_on_the_host {
     ($($function:ident -> $ty:ty),+ $(,)?) => {

@@ -26,6 +26,7 @@ impl Cell {
 }
 
 #[device]
+#[expect(clippy::manual_find)]
 fn first_above(values: &mut [u32], limit: u32) -> Option<&mut u32> {
     for value in values {
         if *value > limit {
