@@ -148,7 +148,9 @@ pub mod __private {
     pub use crate::settings::Settings;
 }
 
-/// Runs the README's program as a test.
+/// Runs the manual's programs as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
-struct Readme;
+#[doc = include_str!("../../../docs/language.md")]
+#[doc = include_str!("../../../docs/threads.md")]
+struct Manual;

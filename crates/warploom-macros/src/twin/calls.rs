@@ -7,10 +7,11 @@
 //! | `f32::from_bits(x)` | `f32::__kernel_from_bits(x)` |
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Path, Result};
 
+use super::aggregates::last_name;
 use super::{Owner, Translator, rewrite, ungroup, unsupported};
 use crate::sibling;
 
@@ -56,6 +57,7 @@ impl Translator {
             |receiver| quote_spanned!(span=> ::warploom::__private::Receiver::of(&(#receiver))),
         );
         call.method = sibling::name(&call.method);
+        self.methods.insert(call.method.to_string());
         Ok(quote!(&#receiver, &[#(#arguments),*]))
     }
 
@@ -80,9 +82,24 @@ impl Translator {
             return recursion(target);
         }
         let redirected = redirect(target.clone(), &names);
+        if let Expr::Path(sibling) = &redirected {
+            self.methods.insert(last_name(&sibling.path));
+        }
         *call.func = redirected;
         let arguments = self.values(&mut call.args)?;
         Ok(Some(quote!(&[#(#arguments),*])))
+    }
+
+    /// Offers each sibling that the copy names, under a bound that never holds. rustc then reports
+    /// a missing one with that bound's advice.
+    pub(super) fn last_resort(&self) -> Option<TokenStream> {
+        let names = self.methods.iter().map(|name| format_ident!("{name}"));
+        (!self.methods.is_empty()).then(|| {
+            quote! {
+                trait __KernelMethod { #(fn #names(&self) {})* }
+                impl<T: ?Sized + ::warploom::__private::require::HasThisMethodInKernels> __KernelMethod for T {}
+            }
+        })
     }
 }
 

@@ -33,6 +33,8 @@ mod names;
 mod operators;
 mod patterns;
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -80,6 +82,8 @@ struct Translator {
     leaves: Vec<TokenStream>,
     /// Of the innermost function or closure.
     exits: Exits,
+    /// The siblings of methods and associated functions that the copy names.
+    methods: BTreeSet<String>,
 }
 
 /// Code that gives a function's `Callee`, where `__arguments` is a probe of its parameters' types.
@@ -92,6 +96,7 @@ pub fn expand(signature: &Signature, body: &Block, owner: Owner) -> Result<Token
         hoisted: Vec::new(),
         leaves: Vec::new(),
         exits: Exits::default(),
+        methods: BTreeSet::new(),
     };
     let mut parameters: Vec<Pat> = signature.inputs.iter().map(parameter).collect();
 
@@ -109,6 +114,7 @@ pub fn expand(signature: &Signature, body: &Block, owner: Owner) -> Result<Token
     let (name, receiver) = (signature.ident.unraw().to_string(), receiver(signature));
     let (variables, output) = (translator.names.variables(), &signature.output);
     let (hoisted, leaves) = (&translator.hoisted, &translator.leaves);
+    let last_resort = translator.last_resort();
     Ok(quote! {
         mod __syntax {
             use ::warploom::__private::syntax::*;
@@ -121,6 +127,7 @@ pub fn expand(signature: &Signature, body: &Block, owner: Owner) -> Result<Token
             };
         }
         use ::warploom::__private::methods::*;
+        #last_resort
         #(#items)*
         #(#hoisted)*
         let _ = move || #output {

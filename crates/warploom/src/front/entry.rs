@@ -14,7 +14,7 @@ use crate::call::{Argument, ArgumentKind, Bound, DataArgument, Extent, Reduction
 use crate::lang::thread_rank;
 use crate::{Error, ErrorKind, MemoryScope, Result};
 
-/// The most scalars that a launch passes by value. CUDA has 4 KiB for these and the buffers.
+/// The most scalars that a launch passes by value. CUDA has 4 KiB for these and the rest.
 const MAX_PARAMS: usize = 256;
 
 /// How a kernel's body is entered. Each needs IR of its own.
@@ -61,8 +61,12 @@ pub(crate) fn build(call: &Bound, entry: Entry) -> Result<(Kernel, Partials)> {
             format!("cannot compile `{name}`: {why}"),
         )
     };
-    if call.values.len() > MAX_PARAMS {
-        let count = call.values.len();
+    let by_value = call
+        .arguments
+        .iter()
+        .filter(|a| matches!(a.kind, ArgumentKind::Value));
+    let count: usize = by_value.map(|argument| (argument.layout)().scalars()).sum();
+    if count > MAX_PARAMS {
         return Err(refused(format!(
             "its arguments hold {count} numbers, and a launch passes at most {MAX_PARAMS} by value; \
              pass the large ones as data"

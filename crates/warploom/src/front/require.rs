@@ -137,6 +137,14 @@ implement! {
     [T: Element] Shown<2> for &&T { type Value = T; }
 }
 
+/// Nothing implements this. It is the bound that fails when a method has no sibling.
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot call this method",
+    label = "not marked `#[device]`",
+    note = "for a method of your own, put `#[device]` on its `impl` block, and on its trait"
+)]
+pub trait HasThisMethodInKernels {}
+
 /// rustc cannot choose an implementation for a type with `Deref`. The front end would not see the
 /// dereferences that rustc inserts for one.
 pub trait AnElementCannotImplementDeref<Which> {

@@ -60,6 +60,7 @@ macro_rules! operators {
         pub struct $name;
 
         #[device]
+        #[diagnostic::do_not_recommend]
         impl<T: Number> Operator<T> for $name {
             fn identity() -> T {
                 $identity.cast()
@@ -71,6 +72,7 @@ macro_rules! operators {
         }
 
         #[device]
+        #[diagnostic::do_not_recommend]
         impl<T: Element, const N: usize> Operator<[T; N]> for $name
         where
             Self: Operator<T>,

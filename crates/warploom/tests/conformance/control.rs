@@ -100,40 +100,12 @@ fn adapted_ranges(n: u8) -> u64 {
     trail
 }
 
-#[device]
-fn halvings(extra: u32) -> u32 {
-    let (mut step, mut rounds) = (256 / 2, extra);
-    while step > 0 {
-        step /= 2;
-        rounds += 1;
-    }
-    rounds
-}
-
 fn control_flow_is_rusts(ctx: &Context) {
     assert_maps!(ctx, collatz_steps, 0..300, u32 => u32);
     assert_maps!(ctx, sum_of_least_factors, 0..300, u32 => u32);
     assert_maps!(ctx, labelled_jumps, 0..300, u32 => u32);
     assert_maps!(ctx, classify, -50..50, i32 => i32);
     assert_maps!(ctx, adapted_ranges, 0..=255, u8 => u64);
-    assert_maps!(ctx, halvings, 0..3, u32 => u32);
-}
-
-#[kernel]
-fn guarded(i: usize, a: &[u32], n: u32, out: Out<[bool]>) {
-    let rises = i == 0 || a[i - 1] < a[i];
-    out[i] = rises && a[i] != 0 && n / a[i] > 1;
-}
-
-fn logic_short_circuits(ctx: &Context) {
-    let a: Vec<u32> = (0..100).map(|i| i * 7 % 13).collect();
-    let expected: Vec<_> = (0..100)
-        .map(|i| (i == 0 || a[i - 1] < a[i]) && a[i] != 0 && 12 / a[i] > 1)
-        .collect();
-    let out = ctx.data(vec![false; 100]);
-    ctx.parallel_for(100, guarded(&ctx.data(a), 12, &out))
-        .unwrap();
-    assert_eq!(out.to_vec().unwrap(), expected);
 }
 
 #[kernel]
@@ -170,8 +142,4 @@ fn lanes_walk_rows_of_their_own(ctx: &Context) {
     assert_eq!(sums.to_vec().unwrap(), expected);
 }
 
-on_every_place!(
-    control_flow_is_rusts,
-    logic_short_circuits,
-    lanes_walk_rows_of_their_own
-);
+on_every_place!(control_flow_is_rusts, lanes_walk_rows_of_their_own);

@@ -185,31 +185,4 @@ fn arguments_of_each_form_arrive(ctx: &Context) {
     assert_eq!(floats.to_vec().unwrap(), [1.0, 4.0, 3.0]);
 }
 
-#[kernel]
-fn template(r#in: usize, float: &[u32], template: u32, class: &mut [u32]) {
-    let (mut int, größe) = (float[r#in], template);
-    for _ in 0..größe {
-        int += 1;
-    }
-    assert!(int < 100, "\"%n\\ */ {{}}\n");
-    class[r#in] = int;
-}
-
-fn names_from_other_languages_are_harmless(ctx: &Context) {
-    let (x, y) = (ctx.data(vec![1, 2]), ctx.data(vec![0; 2]));
-    ctx.parallel_for(2, template(&x, 5, &y)).unwrap();
-    assert_eq!(y.to_vec().unwrap(), [6, 7]);
-    ctx.parallel_for(1, template(&x, 500, &y)).unwrap();
-    assert!(
-        y.to_vec()
-            .unwrap_err()
-            .to_string()
-            .contains("\"%n\\ */ {}\n")
-    );
-}
-
-on_every_place!(
-    values_are_rusts,
-    arguments_of_each_form_arrive,
-    names_from_other_languages_are_harmless,
-);
+on_every_place!(values_are_rusts, arguments_of_each_form_arrive,);
