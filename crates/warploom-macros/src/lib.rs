@@ -1,7 +1,7 @@
 //! The macros of Warploom. Use them through the `warploom` crate, which documents them.
 //!
 //! Each attribute keeps the user's code for rustc to check, and gives each function a hidden
-//! [`sibling`] that leads to its [`twin`]: the function's syntax as constant data, with the types,
+//! *sibling* that leads to its *twin*: the function's syntax as constant data, with the types,
 //! constants and callees that rustc inferred for it. `warploom` turns twins into IR when a kernel
 //! is first launched.
 
