@@ -32,7 +32,7 @@
 #define TWO(T) T, T
 #define THREE(T) T, T, T
 MATHS(fabs, ONE) MATHS(sqrt, ONE) MATHS(floor, ONE) MATHS(ceil, ONE) MATHS(trunc, ONE)
-MATHS(round, ONE) MATHS(rint, ONE) MATHS(cbrt, ONE) MATHS(erf, ONE) MATHS(erfc, ONE)
+MATHS(round, ONE) MATHS(rint, ONE) MATHS(erf, ONE) MATHS(erfc, ONE)
 MATHS(exp, ONE) MATHS(exp2, ONE) MATHS(expm1, ONE)
 MATHS(log, ONE) MATHS(log1p, ONE) MATHS(log2, ONE) MATHS(log10, ONE)
 MATHS(sin, ONE) MATHS(cos, ONE) MATHS(tan, ONE) MATHS(asin, ONE) MATHS(acos, ONE) MATHS(atan, ONE)
@@ -40,6 +40,9 @@ MATHS(sinh, ONE) MATHS(cosh, ONE) MATHS(tanh, ONE) MATHS(asinh, ONE) MATHS(acosh
 MATHS(fmod, TWO) MATHS(fmin, TWO) MATHS(fmax, TWO) MATHS(copysign, TWO) MATHS(pow, TWO)
 MATHS(atan2, TWO) MATHS(hypot, TWO) MATHS(fma, THREE)
 
+// glibc's `cbrt` errs by more than CUDA's may.
+inline float cbrtf(float x) { return __builtin_cbrtl(x); }
+inline double cbrt(double x) { return __builtin_cbrtl(x); }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
 

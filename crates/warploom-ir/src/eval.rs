@@ -69,7 +69,8 @@ macro_rules! host_library {
                 type Libm = libm::Libm<$float>;
                 match function {
                     Library::Rsqrt => |x| x.sqrt().recip(),
-                    Library::Cbrt => Self::cbrt,
+                    // Rust's may be glibc's, which can err by 3 in the last place.
+                    Library::Cbrt => Libm::cbrt,
                     Library::Exp => Self::exp,
                     Library::Exp2 => Self::exp2,
                     Library::ExpM1 => Self::exp_m1,
