@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use warploom_ir::{Input, Memory, Op, Operand, SharedArray, SharedLen, WARP};
 
 use super::in_kernels_only;
-use super::warp::highest;
 use crate::front::layout::Layout;
 use crate::front::place::{Place, Stored};
 use crate::front::value::{Static, Val};
@@ -119,7 +118,7 @@ impl Block {
             self.shared::<T, WARP>(),
         );
         self.clear(&present[0]);
-        if warp.rank() as u32 == highest(warp.active_mask()) {
+        if warp.is_last_active() {
             totals[warp.index()] = value;
             present[0].fetch_or(1 << warp.index(), Relaxed);
         }
@@ -136,8 +135,7 @@ impl Block {
     }
 
     fn clear(self, flags: &Atomic<u32>) {
-        let warp = self.warp();
-        if warp.rank() as u32 == highest(warp.active_mask()) {
+        if self.warp().is_last_active() {
             flags.store(0, Relaxed);
         }
         self.sync();

@@ -129,6 +129,11 @@ impl Warp {
         self.shift(self.scan(value, op), Op::identity())
     }
 
+    /// Holds in exactly one of the active lanes.
+    pub(super) fn is_last_active(self) -> bool {
+        self.rank() as u32 == highest(self.active_mask())
+    }
+
     /// The `value` of the active lane before this one, or `first` if there is none.
     pub(super) fn shift<T: Element>(self, value: T, first: T) -> T {
         let previous = self.previous(self.active_mask());
@@ -195,7 +200,7 @@ fn narrow(operand: usize) -> u32 {
 
 /// The last lane in a mask, or no lane if it is empty.
 #[device]
-pub(super) fn highest(mask: u32) -> u32 {
+fn highest(mask: u32) -> u32 {
     31_u32.wrapping_sub(mask.leading_zeros())
 }
 

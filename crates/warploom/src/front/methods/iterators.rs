@@ -160,11 +160,7 @@ impl<I: Iterator> I {
     where
         I::Item: Term<S>,
     {
-        let mut exceeds = |a: S, b: S| compare(&as_item(a), &as_item(b)).is_gt();
-        as_item(
-            self.map(|item| item.value())
-                .reduce(|a, b| if exceeds(a, b) { b } else { a }),
-        )
+        winner::<S, I>(self, |a, b| compare(a, b).is_gt())
     }
 
     fn max_by<S: Element>(
@@ -174,11 +170,7 @@ impl<I: Iterator> I {
     where
         I::Item: Term<S>,
     {
-        let mut exceeds = |a: S, b: S| compare(&as_item(a), &as_item(b)).is_gt();
-        as_item(
-            self.map(|item| item.value())
-                .reduce(|a, b| if exceeds(a, b) { a } else { b }),
-        )
+        winner::<S, I>(self, |a, b| compare(a, b).is_le())
     }
 
     fn count(self) -> usize {
@@ -274,6 +266,23 @@ impl<S: Element> Term<S> for &S {}
 #[allow(dead_code, reason = "only its twin is used")]
 fn as_item<S, T>(value: S) -> T {
     crate::lang::in_kernels_only()
+}
+
+/// The item that is left when each in turn challenges the winner so far.
+#[crate::device]
+#[allow(dead_code, reason = "only its twin is used")]
+fn winner<S: Element, I: Iterator<Item: Term<S>>>(
+    items: I,
+    mut later_wins: impl FnMut(&I::Item, &I::Item) -> bool,
+) -> Option<I::Item> {
+    let pick = |a: S, b: S| {
+        if later_wins(&as_item(a), &as_item(b)) {
+            b
+        } else {
+            a
+        }
+    };
+    as_item(items.map(|item| item.value()).reduce(pick))
 }
 
 #[built_in(__Ranges)]
