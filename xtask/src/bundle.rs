@@ -11,7 +11,7 @@ use crate::programs;
 
 const NAME: &str = "warploom-bundle";
 const MIB: f64 = (1 << 20) as f64;
-const LIMIT_MIB: f64 = 50.0;
+const LIMIT_MIB: f64 = 60.0;
 /// Paths within the workspace of the files that go in as they are.
 const PLAIN_FILES: [&str; 3] = ["xtask/bundle/run", "LICENSE-MIT", "LICENSE-APACHE"];
 
@@ -85,14 +85,14 @@ mod tests {
     #[test]
     fn an_archive_at_the_limit_is_refused_and_removed() {
         let archive = tempfile::NamedTempFile::new().unwrap();
-        archive.as_file().set_len(49 << 20).unwrap();
-        assert_eq!(enforce_limit(archive.path()).unwrap(), 49.0);
+        archive.as_file().set_len(59 << 20).unwrap();
+        assert_eq!(enforce_limit(archive.path()).unwrap(), 59.0);
 
-        archive.as_file().set_len(50 << 20).unwrap();
+        archive.as_file().set_len(60 << 20).unwrap();
         let error = enforce_limit(archive.path()).unwrap_err();
         assert_eq!(
             error.to_string(),
-            "the bundle is 50.0 MiB, and must be under 50 MiB"
+            "the bundle is 60.0 MiB, and must be under 60 MiB"
         );
         assert!(!archive.path().exists());
     }

@@ -65,8 +65,47 @@ fn the_summary_and_exit_code_tell_what_happened() {
     fs::create_dir_all(root.path().join("shared/data/mtx")).unwrap();
     assert_run(bundle, &[], 0, &["test needs <cuda,nvrtc,data>"]);
 
+    add_program(bundle, "examples/cublas", "true");
+    assert_run(bundle, &[], 0, &["4 passed, 0 failed"]);
+    assert_run(
+        bundle,
+        &settings,
+        0,
+        &["skipped examples/cublas", "3 passed, 0 failed"],
+    );
+
+    let lacks_cublas = "echo 'error: cannot open cuBLAS as any of' >&2; exit 1";
+    add_program(bundle, "examples/cublas", lacks_cublas);
+    assert_run(
+        bundle,
+        &[],
+        0,
+        &["examples/cublas: there is no cuBLAS", "3 passed, 0 failed"],
+    );
+    assert_run(
+        bundle,
+        &[("WARPLOOM_REQUIRE", "cublas")],
+        1,
+        &["3 passed, 1 failed"],
+    );
+    add_program(bundle, "examples/cublas", "exit 1");
+    assert_run(bundle, &[], 1, &["3 passed, 1 failed"]);
+    fs::remove_file(bundle.join("examples/cublas")).unwrap();
+
+    add_program(bundle, "examples/cg", "echo \"cg <$1> <$2> <$3>\"");
+    let on_grids = [
+        "cg <--fused> <> <>",
+        "cg <--fused> <--place> <[cuda:0/split2:0, cuda:0/split2:1]>",
+        "cg <--place> <all> <>",
+        "9 passed, 0 failed",
+    ];
+    assert_run(bundle, &[], 0, &on_grids);
+
+    add_program(bundle, "examples/mandelbrot", "echo \"mandelbrot <$2>\"");
+    assert_run(bundle, &[], 0, &["mandelbrot <all>", "12 passed, 0 failed"]);
+
     add_program(bundle, "tests/fails", "exit 3");
     add_program(bundle, "tests/hangs", "sleep 60");
-    let failures = ["FAILED (3)", "TIMED OUT", "3 passed, 2 failed"];
+    let failures = ["FAILED (3)", "TIMED OUT", "12 passed, 2 failed"];
     assert_run(bundle, &[("WARPLOOM_TIMEOUT", "2")], 1, &failures);
 }

@@ -8,30 +8,30 @@
 //! both sides, races them and checks both results. Then list it in `benchmarks::ALL`.
 
 mod benchmarks;
-mod fence;
 mod peers;
 mod race;
 mod report;
+mod script;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use warploom::Context;
 
-use crate::benchmarks::{ALL, Size};
+use crate::benchmarks::{ALL, Benchmark, Size};
 use crate::report::Row;
 
 /// Runs Warploom and a peer in turn, checks both results, and compares their times.
 #[derive(Parser)]
 struct Options {
-    /// Where Warploom runs: cpu, cpu-interp or cuda:N [default: WARPLOOM_PLACE, else the best]
+    /// Where Warploom runs: cpu, cpu-interp, sim:N or cuda:N [default: WARPLOOM_PLACE, else the best]
     #[arg(long)]
     place: Option<String>,
 
-    /// Run only this benchmark
+    /// Run only this workload, or only this variant of it
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(benchmarks::names()))]
     only: Option<String>,
 
@@ -63,9 +63,20 @@ fn run(options: &Options) -> Result<()> {
     if !options.json {
         print(report::heading(&ctx))?;
     }
-    let chosen = |name| options.only.as_deref().is_none_or(|only| only == name);
-    for benchmark in ALL.iter().filter(|benchmark| chosen(benchmark.name)) {
-        let times = (benchmark.run)(&ctx, Size::Full).context(benchmark.name)?;
+    let only = options.only.as_deref();
+    let is_chosen = |each: &&Benchmark| only.is_none_or(|name| each.names().contains(&name));
+    let chosen = ALL.iter().filter(is_chosen);
+    let has_a_peer = chosen
+        .clone()
+        .any(|each| each.peer.obstacle(&ctx).is_none());
+    for benchmark in chosen {
+        if let Some(obstacle) = benchmark.peer.obstacle(&ctx) {
+            let name = benchmark.name;
+            ensure!(has_a_peer || only != Some(name), "{name}: {obstacle}");
+            writeln!(io::stderr(), "skipped {benchmark}: {obstacle}")?;
+            continue;
+        }
+        let times = (benchmark.run)(&ctx, Size::Full).with_context(|| benchmark.to_string())?;
         let row = Row { benchmark, times };
         print(if options.json {
             row.json(&ctx).to_string()

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-/// Odd, so that the median is a sample.
-const SAMPLES: u32 = 15;
+/// Odd, so that the median is a sample. Tests check results and not times, so they need few.
+const SAMPLES: u32 = if cfg!(test) { 3 } else { 15 };
 /// Long enough for one side's spinning workers to fall asleep before the other side starts.
 const PAUSE: Duration = Duration::from_millis(20);
 

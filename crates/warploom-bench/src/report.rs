@@ -31,8 +31,6 @@ pub struct Row<'a> {
 
 impl Row<'_> {
     pub fn text(&self) -> String {
-        let time =
-            |side: &Summary| format!("{:.3} ms ({:2.0}%)", side.median * 1e3, side.spread * 100.0);
         columns([
             self.benchmark.name,
             &time(&self.times.ours),
@@ -51,6 +49,7 @@ impl Row<'_> {
             "peer": self.benchmark.peer.name(),
             "speedup": self.times.speedup(),
             "seconds": self.times.ours.median,
+            "per_second": self.times.ours.median.recip(),
             "spread": self.times.ours.spread,
             "peer_seconds": self.times.peer.median,
             "peer_spread": self.times.peer.spread,
@@ -58,14 +57,33 @@ impl Row<'_> {
     }
 }
 
+fn time(&Summary { median, spread }: &Summary) -> String {
+    let percent = spread * 100.0;
+    if median < 1e-7 {
+        format!("{:.1} ns ({percent:2.0}%)", median * 1e9)
+    } else if median < 1e-4 {
+        format!("{:.0} ns ({percent:2.0}%)", median * 1e9)
+    } else {
+        format!("{:.3} ms ({percent:2.0}%)", median * 1e3)
+    }
+}
+
 fn columns([name, ours, peer, theirs, speedup, work]: [&str; 6]) -> String {
-    format!("{name:<8}{ours:>18}  {peer:<6}{theirs:>18}{speedup:>10}  {work}")
+    format!("{name:<23}{ours:>18}  {peer:<11}{theirs:>18}{speedup:>10}  {work}")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::benchmarks::ALL;
+
+    #[test]
+    fn a_short_time_is_in_nanoseconds() {
+        let (median, spread) = (1.25e-6, 0.05);
+        assert_eq!(time(&Summary { median, spread }), "1250 ns ( 5%)");
+        let median = 4.2e-9;
+        assert_eq!(time(&Summary { median, spread }), "4.2 ns ( 5%)");
+    }
 
     #[test]
     fn the_speedup_is_the_peers_time_over_ours() {
@@ -90,6 +108,7 @@ mod tests {
         let names = ["name", "place", "peer"].map(|key| json[key].as_str().unwrap());
         assert_eq!(names, ["saxpy", "cpu-interp", "rayon"]);
         assert_eq!(json["speedup"], 1.5);
+        assert_eq!(json["per_second"], 500.0);
         let words = row.text().split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(
             words.starts_with("saxpy 2.000 ms (10%) rayon 3.000 ms (20%) 1.50"),

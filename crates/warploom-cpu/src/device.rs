@@ -1,24 +1,32 @@
 //! The CPU as a [`Device`].
 
+use std::collections::hash_map::Entry;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::{ptr, thread};
+use std::{io, thread};
 
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use warploom_hal::{
-    Buffer, Device, DeviceInfo, ElementTuning, Engine, Error, Event, HostMemory, KernelId, Launch,
-    Limits, Program, Result,
+    Buffer, Device, DeviceInfo, ElementTuning, Engine, Error, Event, Graph, HostMemory, KernelId,
+    Launch, LaunchTuning, Limits, Mapped, Meeting, Memory, Occupancy, Order, Program, Residency,
+    Result, Share, Step, Transfer, Unit, View,
 };
 use warploom_ir::analysis::accessed_arrays;
 use warploom_ir::passes::make_resumable;
-use warploom_ir::{Kernel, Memory, WARP};
+use warploom_ir::{Kernel, WARP};
 
-use crate::buffer::CpuBuffer;
+use crate::engine::Executable;
+use crate::graph::CpuGraph;
 use crate::interp::Interpreted;
 use crate::jit::{Compiled, Llvm};
 use crate::launch::{CpuLaunch, CpuProgram};
-use crate::pool::{Completion, Pool};
-use crate::turns::Rules;
+use crate::partition::Team;
+use crate::phases::CpuMeeting;
+use crate::queue::{Body, Queue};
+use crate::transfer::CpuTransfer;
+use crate::waves::CpuWaves;
 
 /// An H100's limits, so that what runs here runs there.
 pub(crate) const LIMITS: Limits = Limits {
@@ -38,6 +46,12 @@ const ELEMENT_TUNING: ElementTuning = ElementTuning {
     min_reducing_rounds: 8,
 };
 
+/// One warp a block, and a few blocks a worker so that uneven work evens out.
+const LAUNCH_TUNING: LaunchTuning = LaunchTuning {
+    block_size: WARP as u32,
+    blocks_per_processor: 4,
+};
+
 /// What the environment asks of the CPU back end.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -51,12 +65,24 @@ pub struct Settings {
     pub workers: Option<NonZero<u16>>,
 }
 
+impl Settings {
+    pub(crate) fn worker_count(&self) -> NonZero<usize> {
+        let cores = || thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+        self.workers.map_or_else(cores, NonZero::from)
+    }
+}
+
 /// The host's cores.
+///
+/// A [`Program`] is not tied to the `CpuDevice` that compiled it: it runs on any with the same
+/// engine, even once that one is dropped. Work in flight when a device is dropped still finishes.
 pub struct CpuDevice {
     info: DeviceInfo,
     /// None for the interpreter.
     llvm: Option<&'static Llvm>,
-    pool: Pool<CpuLaunch>,
+    queue: Queue,
+    /// Each wraps a [`Queue`]. That of the whole CPU wraps the device's own.
+    units: Mutex<FxHashMap<Team, Unit>>,
 }
 
 impl CpuDevice {
@@ -70,23 +96,55 @@ impl CpuDevice {
         Self::open(Engine::Interpreter, None, settings)
     }
 
+    /// Makes this a simulated device, which has a memory of its own that only transfers reach.
+    #[must_use]
+    pub fn with_own_memory(mut self) -> Self {
+        self.info.memory = Memory::Own { bytes: usize::MAX };
+        self
+    }
+
     fn open(engine: Engine, llvm: Option<&'static Llvm>, settings: &Settings) -> Result<Self> {
-        let cores = || thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-        let workers = settings.workers.map_or_else(cores, NonZero::from);
-        let pool = Pool::new(workers)
-            .map_err(|error| Error::Driver(format!("cannot start {workers} workers: {error}")))?;
+        let workers = settings.worker_count();
+        let queue = Queue::new(workers).map_err(cannot_start(workers))?;
+        let whole = (Team::find(workers, &[])?, Unit::new(queue.clone()));
         let info = DeviceInfo {
             engine,
             limits: LIMITS,
             element_tuning: ELEMENT_TUNING,
+            launch_tuning: LAUNCH_TUNING,
+            memory: Memory::Host,
+            lacks_loops: None,
         };
-        Ok(Self { info, llvm, pool })
+        Ok(Self {
+            info,
+            llvm,
+            queue,
+            units: Mutex::new(FxHashMap::from_iter([whole])),
+        })
     }
+
+    fn compile_member(&self, kernel: &Kernel, id: KernelId) -> Result<CpuProgram> {
+        check_private_arrays(kernel)?;
+        let resumable = make_resumable(kernel);
+        let executable: Box<dyn Executable> = match self.llvm {
+            Some(llvm) => Box::new(Compiled::new(llvm, &resumable)?),
+            None => Box::new(Interpreted::new(resumable.clone())),
+        };
+        Ok(CpuProgram::new(&resumable, id, executable))
+    }
+
+    fn queue_of<'a>(&'a self, unit: Option<&'a Unit>) -> &'a Queue {
+        unit.map_or(&self.queue, Unit::get)
+    }
+}
+
+fn cannot_start(workers: NonZero<usize>) -> impl Fn(io::Error) -> Error {
+    move |error| Error::Driver(format!("cannot start {workers} workers: {error}"))
 }
 
 fn check_private_arrays(kernel: &Kernel) -> Result<()> {
     let size = |memory| match memory {
-        Memory::Private(array) => kernel.private[array].bytes(),
+        warploom_ir::Memory::Private(array) => kernel.private[array].bytes(),
         _ => 0,
     };
     let sizes = accessed_arrays(&kernel.body).into_iter().map(size);
@@ -104,40 +162,123 @@ impl Device for CpuDevice {
     }
 
     fn compile(&self, kernel: &Kernel, id: KernelId) -> Result<Program> {
-        check_private_arrays(kernel)?;
-        let resumable = make_resumable(kernel);
-        let rules = Rules::new(&resumable);
-        Ok(Program::new(match self.llvm {
-            Some(llvm) => CpuProgram::new(kernel, id, rules, Compiled::new(llvm, &resumable)?),
-            None => CpuProgram::new(kernel, id, rules, Interpreted::new(resumable)),
-        }))
+        let mut root = self.compile_member(kernel, id)?;
+        if let Some(waves) = &kernel.waves {
+            let others = kernel.members().zip(id.0..).skip(1);
+            let others = others
+                .map(|(other, id)| self.compile_member(other, KernelId(id)).map(Program::new));
+            root.waves = Some(CpuWaves::new(waves, others.collect::<Result<_>>()?));
+        }
+        Ok(Program::new(root))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
-        CpuBuffer::zeroed(bytes).map(Buffer::new)
+        HostMemory::zeroed(bytes).map(Buffer::new)
     }
 
-    fn upload(&self, host: &Arc<HostMemory>) -> Result<Buffer> {
-        Ok(Buffer::new(CpuBuffer::adopt(Arc::clone(host))))
-    }
-
-    unsafe fn launch(&self, launch: Launch, after: &[Event]) -> Result<Event> {
-        let after = after.iter().map(Event::get::<Completion<CpuLaunch>>);
-        let blocks = launch.blocks;
-        // SAFETY: the caller's promises are the ones that `new` asks for.
-        let work = unsafe { CpuLaunch::new(launch) };
-        Ok(Event::new(self.pool.submit(work, blocks, after)))
-    }
-
-    unsafe fn read(&self, buffer: &Buffer, after: Option<&Event>, into: &mut [u8]) -> Result<()> {
-        after.map(Event::wait).transpose()?;
-        let buffer = buffer.get::<CpuBuffer>();
-        if let Some(fault) = buffer.fault.lock().clone() {
-            return Err(Error::Fault(fault));
-        }
-        assert_eq!(into.len(), buffer.len(), "a read takes a whole buffer");
-        // SAFETY: both have this length, and the caller rules out a writer.
-        unsafe { ptr::copy_nonoverlapping(buffer.start(), into.as_mut_ptr(), into.len()) };
+    /// Simulated devices all work in the host's memory.
+    fn check_peers(&self, _: &[usize]) -> Result<()> {
         Ok(())
+    }
+
+    fn allocate_mapped(&self, words: usize) -> Result<Mapped> {
+        Mapped::in_host_memory(words)
+    }
+
+    /// No other work ever has to go first.
+    unsafe fn reside(&self, launch: &Launch) -> Result<Option<Box<dyn Residency>>> {
+        let residence = self.queue_of(launch.venue.unit.as_ref()).residence();
+        // SAFETY: the caller's promises are the same.
+        Ok(Some(Box::new(unsafe { residence.admit(launch) }?)))
+    }
+
+    fn allocate_across(&self, _: &[usize], bytes: usize) -> Result<Buffer> {
+        self.allocate(bytes)
+    }
+
+    unsafe fn unit(&self, path: &[Share]) -> Result<Unit> {
+        let team = Team::find(self.queue.workers(), path)?;
+        let workers = team.workers;
+        Ok(match self.units.lock().entry(team) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => {
+                let queue = self.queue.branch(workers).map_err(cannot_start(workers))?;
+                new.insert(Unit::new(queue)).clone()
+            }
+        })
+    }
+
+    fn occupancy(
+        &self,
+        program: &Program,
+        unit: Option<&Unit>,
+        block_size: u32,
+        shared_bytes: usize,
+    ) -> Result<Occupancy> {
+        let can_run = block_size <= LIMITS.block_size && shared_bytes <= LIMITS.shared_bytes;
+        let blocks = match can_run {
+            true => program.get::<CpuProgram>().most_residents(shared_bytes),
+            false => 0,
+        };
+        Ok(Occupancy {
+            processors: self.queue_of(unit).workers().get() as u32,
+            blocks_per_processor: blocks.div_ceil(self.queue.workers().get()) as u32,
+        })
+    }
+
+    fn meeting(&self, launches: usize) -> Result<Arc<dyn Meeting>> {
+        match launches {
+            2.. => Ok(Arc::new(CpuMeeting::new(launches))),
+            _ => Err(Error::Invalid(format!(
+                "a meeting needs at least 2 launches, not {launches}"
+            ))),
+        }
+    }
+
+    unsafe fn launch(&self, launch: Launch, order: Order<'_>) -> Result<Event> {
+        let Launch {
+            program,
+            blocks,
+            params,
+            views,
+            venue,
+        } = launch;
+        let body = Body::Launch(CpuLaunch::new(program, blocks, params, &views, &venue));
+        let buffers = views.into_iter().map(|view| view.buffer).collect();
+        let queue = self.queue_of(venue.unit.as_ref());
+        // SAFETY: these are the launch's buffers, and the caller vouches for the rest.
+        Ok(unsafe { queue.submit(body, buffers, order) })
+    }
+
+    unsafe fn transfer(&self, transfer: Transfer, order: Order<'_>) -> Result<Event> {
+        let body = Body::Transfer(CpuTransfer::new(&transfer));
+        let buffers = vec![transfer.host.0, transfer.device.0];
+        // SAFETY: these are the transfer's buffers, and the caller vouches for the rest.
+        Ok(unsafe { self.queue.submit(body, buffers, order) })
+    }
+
+    fn build_graph(&self, steps: &[Step], flag: Option<&View>) -> Result<Graph> {
+        Ok(Graph::new(CpuGraph::new(steps, flag)))
+    }
+
+    fn update_graph(&self, graph: &Graph, steps: &[Step], flag: Option<&View>) -> Result<()> {
+        graph.get::<CpuGraph>().update(steps, flag);
+        Ok(())
+    }
+
+    unsafe fn run_graph(
+        &self,
+        graph: &Graph,
+        buffers: Vec<Buffer>,
+        order: Order<'_>,
+    ) -> Result<Event> {
+        let graph = graph.get::<CpuGraph>();
+        let queue = self.queue_of(graph.unit.as_ref());
+        // SAFETY: the caller's promises are the ones that `submit` asks for.
+        Ok(unsafe { queue.submit(Body::Graph(graph.new_run()), buffers, order) })
+    }
+
+    fn waits(&self) -> u64 {
+        self.queue.waits()
     }
 }

@@ -1,9 +1,9 @@
 //! What the JIT and the interpreter have in common: the calls that run a batch of blocks, or a
-//! single step of one.
+//! single phase or step of one.
 
 use std::ops::Range;
 
-use warploom_hal::{Cause, Fault, KernelId};
+use warploom_hal::{Cause, Fault, HostMemory, KernelId, View};
 use warploom_ir::{Arena, MAX_MESSAGE_VALUES, PrintSite, WARP};
 
 use crate::frame::{Extent, Line};
@@ -13,13 +13,21 @@ pub(crate) trait Executable: Send + Sync {
     /// The size of a block's frame, less its shared arrays.
     fn frame_bytes(&self) -> usize;
 
-    /// Runs `blocks` in order, as far as the first that fails. The kernel has no schedule.
+    /// Runs `blocks` in order, as far as the first that fails. The kernel has no schedule, and no
+    /// barrier that reaches beyond the block.
     ///
     /// # Safety
     ///
     /// `arguments` are this kernel's, and its buffers are live. `frame` has
     /// [`Arguments::frame_bytes`].
     unsafe fn run(&self, arguments: &Arguments, blocks: Range<u64>, frame: &mut [Line]) -> Outcome;
+
+    /// The means to run phases of a kernel that has no schedule.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::run`], for each frame that the phaser is given.
+    unsafe fn phaser<'a>(&'a self, arguments: &'a Arguments) -> Box<Phaser<'a>>;
 
     /// The means to run steps of a kernel that has a schedule.
     ///
@@ -32,11 +40,24 @@ pub(crate) trait Executable: Send + Sync {
 /// A result, or the fault that ends the launch.
 pub(crate) type Outcome<T = ()> = Result<T, Box<Report>>;
 
+/// Runs the block with the given rank and frame from a segment, which is the first or the one that
+/// it waits for, until it ends or comes to a barrier that reaches beyond it.
+pub(crate) type Phaser<'a> = dyn FnMut(u64, usize, &mut [Line]) -> Outcome<Option<Waiter>> + 'a;
+
+/// The first thread of a block that is parked at a barrier which reaches beyond it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Waiter {
+    pub block: u64,
+    pub thread: usize,
+    /// The position in [`Kernel::barriers`](warploom_ir::Kernel::barriers).
+    pub barrier: usize,
+}
+
 /// Runs a step for the block with the given rank and frame.
 pub(crate) type Stepper<'a> = dyn FnMut(u64, Step, &mut [Line]) -> Outcome + 'a;
 
 /// One segment, for some lanes of one warp. Generated code reads it as three words.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(crate) struct Step {
     pub warp: u64,
@@ -56,7 +77,7 @@ pub(crate) struct Arguments {
     pub frame_bytes: usize,
 }
 
-/// A buffer's elements.
+/// A view's elements. They are aligned for one element, and for nothing wider.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Span {
@@ -64,7 +85,19 @@ pub(crate) struct Span {
     pub len: usize,
 }
 
-// SAFETY: a span is only an address; the engines answer for each access through it.
+impl Span {
+    pub fn new(view: &View, element_size: usize) -> Self {
+        let memory = view.buffer.get::<HostMemory>();
+        let room = memory.len().saturating_sub(view.offset);
+        assert!(view.bytes <= room, "a view is inside its buffer");
+        Self {
+            start: memory.as_ptr().wrapping_add(view.offset),
+            len: view.bytes / element_size,
+        }
+    }
+}
+
+// SAFETY: a span is only an address; its users answer for each access through it.
 unsafe impl Send for Span {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Span {}

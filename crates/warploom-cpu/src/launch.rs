@@ -1,143 +1,207 @@
-//! One launch as work for the pool, and the hal's rules for faults.
+//! A compiled kernel, and a launch of one.
 
 use std::ops::{ControlFlow, Range};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
-use warploom_hal::{Buffer, Fault, KernelId, Launch, Program};
-use warploom_ir::{Access, Element, Kernel, SharedArray};
+use warploom_hal::{Concurrency, Fault, KernelId, Program, Seat, Venue, View};
+use warploom_ir::passes::Resumable;
+use warploom_ir::{Cycles, Element, Reach, SharedArray};
 
-use crate::buffer::CpuBuffer;
-use crate::engine::{Arguments, Executable, Outcome, Span};
+use crate::engine::{Arguments, Executable, Outcome, Report, Span};
 use crate::frame::{self, Line};
-use crate::pool::Work;
-use crate::turns::{Residents, Rules};
+use crate::turns::{self, Residents, Rules};
+use crate::waves::CpuWaves;
 
 pub(crate) struct CpuProgram {
-    id: KernelId,
+    pub id: KernelId,
+    warps: usize,
     params: usize,
-    buffers: Vec<(Element, Access)>,
+    elements: Vec<Element>,
     shared: Vec<SharedArray>,
+    pub barriers: Vec<Reach>,
     /// Present if threads may wait for each other.
-    rules: Option<Rules>,
-    executable: Box<dyn Executable>,
+    pub rules: Option<Rules>,
+    pub executable: Box<dyn Executable>,
+    /// Present if it is a root that launches kernels.
+    pub waves: Option<CpuWaves>,
+    /// Present if its launches are resident.
+    pub cycles: Option<Cycles>,
 }
 
 impl CpuProgram {
-    pub fn new(
-        kernel: &Kernel,
-        id: KernelId,
-        rules: Option<Rules>,
-        executable: impl Executable + 'static,
-    ) -> Self {
+    pub fn new(resumable: &Resumable, id: KernelId, executable: Box<dyn Executable>) -> Self {
+        let kernel = &resumable.kernel;
         let buffers = kernel.buffers.items().iter();
         Self {
             id,
+            warps: kernel.warps(),
             params: kernel.params.len(),
-            buffers: buffers.map(|b| (b.element, b.access)).collect(),
+            elements: buffers.map(|buffer| buffer.element).collect(),
             shared: kernel.shared.items().to_vec(),
-            rules,
-            executable: Box::new(executable),
+            barriers: resumable.barriers.clone(),
+            rules: Rules::new(resumable),
+            executable,
+            waves: None,
+            cycles: kernel.cycles,
         }
+    }
+
+    /// How many blocks the whole CPU holds at once, if each has this much shared memory.
+    pub fn most_residents(&self, shared_bytes: usize) -> usize {
+        turns::most_residents(self.warps, self.executable.frame_bytes() + shared_bytes)
     }
 }
 
+/// How a step ended.
+pub(crate) enum Verdict {
+    Sound,
+    /// It was skipped or cut short, through no fault of its own.
+    Spoilt,
+    Failed(Box<Fault>),
+}
+
+/// A program with its arguments, to run any number of times. It does not keep its buffers alive.
 pub(crate) struct CpuLaunch {
     program: Program,
-    /// Keeps the spans in `arguments` alive.
-    buffers: Vec<Buffer>,
     arguments: Arguments,
+    concurrency: Concurrency,
+    seat: Option<Seat>,
+}
+
+/// What the workers share during one run of a launch.
+#[derive(Default)]
+pub(crate) struct LaunchState {
     /// Used only under [`CpuProgram::rules`].
-    residents: Residents,
-    /// What the written buffers will carry.
-    fault: Mutex<Option<Box<Fault>>>,
+    residents: OnceLock<Residents>,
+    /// The fault of the lowest block that has failed.
+    fault: Mutex<Option<Box<Report>>>,
 }
 
 impl CpuLaunch {
-    /// # Safety
-    ///
-    /// As for [`warploom_hal::Device::launch`].
-    pub unsafe fn new(launch: Launch) -> Self {
-        let program = launch.program.get::<CpuProgram>();
-        let given = (launch.params.len(), launch.buffers.len());
-        assert_eq!(given, (program.params, program.buffers.len()));
-        let span = |(buffer, (element, _)): (&Buffer, &(Element, Access))| {
-            let buffer = buffer.get::<CpuBuffer>();
-            let (start, len) = (buffer.start(), buffer.len() / element.size());
-            Span { start, len }
-        };
-        let spans = launch.buffers.iter().zip(&program.buffers).map(span);
-        let mut frame_bytes = program.executable.frame_bytes();
-        let shared = frame::place_shared(&program.shared, &launch.params, &mut frame_bytes);
+    pub fn new(
+        program: Program,
+        blocks: u64,
+        params: Vec<u64>,
+        views: &[View],
+        venue: &Venue,
+    ) -> Self {
+        let compiled = program.get::<CpuProgram>();
+        assert_eq!(views.len(), compiled.elements.len());
+        let span = |(view, element): (&View, &Element)| Span::new(view, element.size());
+        let spans = views.iter().zip(&compiled.elements).map(span).collect();
+        Self {
+            concurrency: venue.concurrency,
+            seat: venue.seat.clone(),
+            ..Self::independent(program, blocks, params, spans)
+        }
+    }
+
+    /// A launch whose blocks need not run at once.
+    pub fn independent(
+        program: Program,
+        blocks: u64,
+        params: Vec<u64>,
+        buffers: Vec<Span>,
+    ) -> Self {
+        let compiled = program.get::<CpuProgram>();
+        let given = (params.len(), buffers.len());
+        assert_eq!(given, (compiled.params, compiled.elements.len()));
+        assert!(blocks > 0, "a launch has a block");
+        let mut frame_bytes = compiled.executable.frame_bytes();
+        let shared = frame::place_shared(&compiled.shared, &params, &mut frame_bytes);
         let arguments = Arguments {
             shared,
             frame_bytes,
-            block_count: launch.blocks,
-            buffers: spans.collect(),
-            params: launch.params,
+            block_count: blocks,
+            buffers,
+            params,
         };
         Self {
-            program: launch.program,
-            buffers: launch.buffers,
+            program,
             arguments,
-            residents: Residents::new(launch.blocks, frame_bytes),
-            fault: Mutex::new(None),
+            concurrency: Concurrency::Independent,
+            seat: None,
         }
     }
 
-    fn run_batch(&self, blocks: Range<u64>, frame: &mut Vec<Line>) -> Outcome<ControlFlow<()>> {
-        let CpuProgram {
-            executable, rules, ..
-        } = self.program.get();
-        if let Some(rules) = rules {
-            // SAFETY: `new` matched the arguments to the program and told `residents` the size of
-            // a frame, and `self` keeps the buffers alive.
-            let mut stepper = unsafe { executable.stepper(&self.arguments) };
-            return self
-                .residents
-                .serve(rules, blocks.end - blocks.start, &mut stepper);
-        }
-        Line::grow(frame, self.arguments.frame_bytes);
-        // SAFETY: as above, with a frame that has just been sized.
-        unsafe { executable.run(&self.arguments, blocks, frame) }.map(ControlFlow::Continue)
+    pub fn program(&self) -> &CpuProgram {
+        self.program.get()
     }
 
-    fn buffers_that(&self, test: fn(Access) -> bool) -> impl Iterator<Item = &CpuBuffer> {
-        let declared = &self.program.get::<CpuProgram>().buffers;
-        let pairs = self.buffers.iter().zip(declared);
-        let chosen = pairs.filter(move |(_, (_, access))| test(*access));
-        chosen.map(|(buffer, _)| buffer.get())
-    }
-}
-
-impl Work for CpuLaunch {
-    type Scratch = Vec<Line>;
-
-    fn begin(&self) -> ControlFlow<()> {
-        let mut inputs = self.buffers_that(Access::reads);
-        let Some(inherited) = inputs.find_map(|input| input.fault.lock().clone()) else {
-            return ControlFlow::Continue(());
-        };
-        *self.fault.lock() = Some(inherited);
-        ControlFlow::Break(())
+    pub fn arguments(&self) -> &Arguments {
+        &self.arguments
     }
 
-    fn run(&self, blocks: Range<u64>, frame: &mut Vec<Line>) -> ControlFlow<()> {
-        self.run_batch(blocks, frame).unwrap_or_else(|report| {
+    pub fn seat(&self) -> Option<&Seat> {
+        self.seat.as_ref()
+    }
+
+    /// Whether it runs in [phases](crate::phases), and not in batches.
+    pub fn has_phases(&self) -> bool {
+        let program = self.program();
+        self.seat.is_some()
+            || program.barriers.iter().any(|&reach| reach > Reach::Block)
+            || (self.concurrency == Concurrency::Cooperative && program.rules.is_some())
+    }
+
+    pub fn blocks(&self) -> u64 {
+        self.arguments.block_count
+    }
+
+    /// Runs a batch of blocks, and breaks if the launch has failed.
+    ///
+    /// # Safety
+    ///
+    /// The buffers are live, and the promises of [`warploom_hal::Device::launch`] hold. `state` is
+    /// used for no other launch. This one has no phases.
+    pub unsafe fn run(
+        &self,
+        blocks: Range<u64>,
+        state: &LaunchState,
+        frame: &mut Vec<Line>,
+    ) -> ControlFlow<()> {
+        // SAFETY: the caller's promises are the same.
+        unsafe { self.try_run(blocks, state, frame) }.unwrap_or_else(|report| {
             // Batches start in order and, unless threads wait, those that have started finish. So
             // the lowest block that fails is seen, and keeping it makes the error the same each run.
-            let mut fault = self.fault.lock();
+            let mut fault = state.fault.lock();
             if fault.as_ref().is_none_or(|kept| report.block < kept.block) {
-                let id = self.program.get::<CpuProgram>().id;
-                *fault = Some(Box::new(report.to_fault(id)));
+                *fault = Some(report);
             }
             ControlFlow::Break(())
         })
     }
 
-    fn end(&self) {
-        let fault = self.fault.lock();
-        for output in self.buffers_that(Access::writes) {
-            output.fault.lock().clone_from(&fault);
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    unsafe fn try_run(
+        &self,
+        blocks: Range<u64>,
+        state: &LaunchState,
+        frame: &mut Vec<Line>,
+    ) -> Outcome<ControlFlow<()>> {
+        let CpuProgram {
+            executable, rules, ..
+        } = self.program();
+        let frame_bytes = self.arguments.frame_bytes;
+        if let Some(rules) = rules {
+            let residents =
+                (state.residents).get_or_init(|| Residents::new(self.blocks(), frame_bytes));
+            // SAFETY: `new` matched the arguments to the program, `residents` knows the size of a
+            // frame, and the caller vouches for the buffers.
+            let mut stepper = unsafe { executable.stepper(&self.arguments) };
+            return residents.serve(rules, blocks.end - blocks.start, &mut stepper);
         }
+        Line::grow(frame, frame_bytes);
+        // SAFETY: as above, with a frame that has just been sized.
+        unsafe { executable.run(&self.arguments, blocks, frame) }.map(ControlFlow::Continue)
+    }
+
+    /// The fault of a run that has ended, if it had one.
+    pub fn fault(&self, state: &LaunchState) -> Option<Box<Fault>> {
+        let report = state.fault.lock().take()?;
+        Some(Box::new(report.to_fault(self.program().id)))
     }
 }

@@ -5,34 +5,84 @@ namespace emulator {
 
 using Word = unsigned long long;
 
-// Each compiled kernel exports one of these, as `emulated_kernel`.
+constexpr unsigned WARP = 32, MAX_THREADS = 1024, MAX_BLOCK_DEPTH = 64;
+
+// A module exports a `Kernel` for each entry point, under this prefix and the entry's name.
+constexpr char KERNEL_PREFIX[] = "emulated_kernel_";
+
+// Starts the name of a kernel that stays on the device until the host has it leave.
+constexpr char RESIDENT_PREFIX[] = "resident_warploom";
+
+// Starts the line of "PTX" that holds a module, as two letters from `a` to `p` for each byte.
+constexpr char PTX_PAYLOAD[] = "// emulated module: ";
+
+struct Parameter {
+    unsigned bytes, alignment;
+};
+
 struct Kernel {
     const char* name;
     unsigned max_threads;
-    unsigned argument_count;
-    const unsigned* argument_sizes;
-    void (*run)(const Word* const* arguments);
+    unsigned parameter_count;
+    const Parameter* parameters;
+    void (*run)(const void* const* arguments);
+
+    bool is_resident() const { return !__builtin_strncmp(name, RESIDENT_PREFIX, sizeof RESIDENT_PREFIX - 1); }
+
+    // Where a parameter is when they are all packed in one buffer.
+    unsigned offset_of(unsigned index) const {
+        const unsigned end = index ? offset_of(index - 1) + parameters[index - 1].bytes : 0;
+        return (end + parameters[index].alignment - 1) & -parameters[index].alignment;
+    }
 };
 
 // Reports a broken rule and ends the process.
 [[noreturn]] void fail(const char* problem);
 
-struct Grid {
-    unsigned blocks, threads, dynamic_shared_bytes;
+struct Index {
+    unsigned x, y, z;
+
+    Word product() const { return Word(x) * y * z; }
 };
 
-// Runs a launch to its end.
-void run_grid(const Kernel& kernel, const Word* const* arguments, Grid grid);
+struct Grid {
+    Index blocks, threads;
+    unsigned dynamic_shared_bytes;
+};
+
+enum class Concurrency : bool { Independent, Cooperative };
+
+struct Conditions;
+
+struct Job {
+    const Kernel* kernel;
+    const void* const* arguments;
+    Grid grid;
+    Concurrency concurrency;
+    // Null outside a graph.
+    Conditions* conditions;
+    // The numbers of the multiprocessors that its blocks take in turn.
+    const unsigned* multiprocessors;
+    unsigned multiprocessor_count;
+};
+
+// Runs a launch to its end, or until any kernel traps. Several may run at once.
+void run_grid(const Job& job);
+
+// Once true, it stays so.
+bool has_trapped();
 
 // The rest is for a kernel's thread to call.
 
-struct Index {
-    unsigned x;
-};
-
+const Job& this_job();
 Index thread_index();
 Index block_index();
-Index block_count();
+
+// PTX's special registers of these names.
+unsigned smid();
+Word globaltimer();
+
+[[noreturn]] void trap();
 
 // Lets the block's other threads run.
 void yield();

@@ -2,20 +2,48 @@
 //!
 //! A kernel becomes CUDA C++ in [`source`], then a cubin in [`Nvrtc`], and runs on a
 //! [`CudaDevice`]. The driver and NVRTC are opened at run time, so building needs neither.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `codegen`, `nvrtc`, `program`, `entry` | Turn a kernel into a function that can be launched |
+//! | `driver` | Owns the driver's objects |
+//! | `partition`, `unit` | Divide a GPU into green contexts and streams |
+//! | `schedule` | Puts work on streams in order, and sees it end |
+//! | `launch`, `transfer`, `graph`, `foreign` | The kinds of work |
+//! | `waves` | Runs the kernels that a kernel launches |
+//! | `meeting` | Lets launches on several places wait for each other |
+//! | `resident`, `parking` | Keep a launch on the device, and get it out of the way of other work |
+//! | `faults`, `step`, `prints` | What comes back from kernels |
 
 mod codegen;
+mod crew;
 mod device;
 mod driver;
+mod entry;
+mod faults;
+mod foreign;
+mod graph;
+mod launch;
+mod meeting;
 mod nvrtc;
+mod nvtx;
+mod parking;
+mod partition;
 mod prints;
 mod program;
-mod status;
+mod resident;
+mod schedule;
+mod step;
+mod transfer;
+mod unit;
+mod waves;
 
 use std::path::PathBuf;
 
 pub use codegen::source;
 pub use device::{CudaDevice, gpu_count};
 pub use nvrtc::Nvrtc;
+pub use partition::partition;
 
 /// Where to find NVRTC and keep its output. This crate reads no environment variable itself.
 #[derive(Clone, Debug, Default)]
@@ -26,4 +54,6 @@ pub struct Settings {
     pub prefixes: Vec<PathBuf>,
     /// The folder under which cubins are cached, if they are to be.
     pub cache_dir: Option<PathBuf>,
+    /// The library through which a profiler receives NVTX ranges, if one is attached.
+    pub nvtx_injection: Option<PathBuf>,
 }

@@ -1,11 +1,11 @@
-//! What a strict library on Warploom might export: a generic kernel, a trait and an opaque type.
+//! What a strict library on Warploom might export: generic kernels, a trait and an opaque type.
 
 #![forbid(unsafe_code)]
 #![deny(warnings)]
 
 use std::ops::Add;
 
-use warploom::{device, kernel, Element, Out};
+use warploom::{con, device, kernel, launch, Element, Out, Thread};
 
 /// A value that can be added to another, and scaled.
 #[device]
@@ -83,4 +83,17 @@ impl Stencil {
 #[kernel]
 pub fn convolve<T: Linear>(i: usize, stencil: Stencil, x: &[T], y: Out<[T]>) {
     y[i] = stencil.apply(x, i);
+}
+
+/// Scales all of `x`, with a private kernel for each element.
+#[kernel]
+pub fn scale<T: Linear>(t: Thread, factor: i32, x: &mut [T]) {
+    for i in t.share(0..x.len()) {
+        launch!(con(1), scale_one(factor, &mut x[i]));
+    }
+}
+
+#[kernel]
+fn scale_one<T: Linear>(_: Thread, factor: i32, x: &mut T) {
+    *x = x.scaled(factor);
 }

@@ -20,6 +20,9 @@ pub enum Cause {
     /// Every thread that can run repeats a loop, and nothing changes. The fault's first value is
     /// the position of this thread's in [`Kernel::loops`](warploom_ir::Kernel::loops).
     Deadlock,
+    /// The launches of a [`Meeting`](crate::Meeting) were not all running in time. The fault's first
+    /// value is the milliseconds that were allowed.
+    RollCall,
 }
 
 /// A thread's failure, as a device records it.
@@ -52,9 +55,12 @@ pub enum Error {
         /// The size of the buffer.
         bytes: usize,
     },
-    /// The buffer carries a fault.
-    #[error("a check in a kernel failed")]
-    Fault(Box<Fault>),
+    /// Foreign code, or the arguments given for it, are not valid.
+    #[error("{0}")]
+    Invalid(String),
+    /// The device failed for good, in these words. All that its memory held is gone.
+    #[error("the device is lost, and with it all data held only there: {0}")]
+    Lost(String),
     /// A driver call failed. The text names the call and the driver's error.
     #[error("{0}")]
     Driver(String),

@@ -1,10 +1,14 @@
-//! A user's vector with its element type erased.
+//! Buffers in the host's memory.
 
 use std::any::Any;
 
 use bytemuck::NoUninit;
 
-/// Initialised bytes on the host, aligned for the elements that they were made from.
+use crate::{Error, Result};
+
+const CACHE_LINE: usize = 64;
+
+/// Initialised bytes on the host, aligned for the elements that they hold.
 #[derive(Debug)]
 pub struct HostMemory {
     start: *mut u8,
@@ -14,7 +18,7 @@ pub struct HostMemory {
 
 // SAFETY: `start` points into the heap block of `_owner`, which is `Send`.
 unsafe impl Send for HostMemory {}
-// SAFETY: shared access gives only a raw pointer, or bytes under `as_bytes`' contract.
+// SAFETY: shared access gives only a raw pointer.
 unsafe impl Sync for HostMemory {}
 
 impl HostMemory {
@@ -25,6 +29,16 @@ impl HostMemory {
             start: elements.as_mut_ptr().cast(),
             _owner: Box::new(elements),
         }
+    }
+
+    /// Zeros that start on a cache line.
+    pub fn zeroed(bytes: usize) -> Result<Self> {
+        // Asking the allocator for that alignment would make it write the zeros, where otherwise it
+        // can map fresh pages.
+        let padded = bytemuck::try_zeroed_vec::<u8>(bytes.saturating_add(CACHE_LINE));
+        let mut memory = Self::new(padded.map_err(|()| Error::OutOfMemory { bytes })?);
+        memory.start = (memory.start).map_addr(|address| address.next_multiple_of(CACHE_LINE));
+        Ok(memory.truncated(bytes))
     }
 
     /// Keeps no more than the first `bytes`.
@@ -47,15 +61,5 @@ impl HostMemory {
     /// The first byte, valid for reads and writes of [`Self::len`] bytes while `self` lives.
     pub fn as_ptr(&self) -> *mut u8 {
         self.start
-    }
-
-    /// The contents.
-    ///
-    /// # Safety
-    ///
-    /// Nothing writes them while the slice lives.
-    pub unsafe fn as_bytes(&self) -> &[u8] {
-        // SAFETY: the bytes are initialised, since `T: NoUninit`, and the caller rules out writes.
-        unsafe { std::slice::from_raw_parts(self.start, self.len) }
     }
 }

@@ -99,6 +99,11 @@ impl<T> Arena<T> {
         &self.0
     }
 
+    /// The same, to change.
+    pub fn items_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+
     /// The items with their handles, in order of insertion.
     pub fn iter(&self) -> impl Iterator<Item = (Handle<T>, &T)> {
         (0..).map(Handle::new).zip(&self.0)

@@ -34,7 +34,8 @@ impl Display for Kernel {
             let len = table.bytes.len() / table.element.size();
             writeln!(f, "table {name}: [{}; {len}]", table.element)?;
         }
-        self.write_block(f, &self.body, 0)
+        self.write_block(f, &self.body, 0)?;
+        (self.members().skip(1)).try_for_each(|member| write!(f, "\n{member}"))
     }
 }
 
@@ -87,7 +88,9 @@ impl Kernel {
             Op::Loop(_) => "loop".to_owned(),
             Op::Break(label) => format!("break '{}", label.index()),
             Op::Return => "return".to_owned(),
-            Op::Barrier => "barrier".to_owned(),
+            Op::Barrier(crate::Reach::Block) => "barrier".to_owned(),
+            Op::Barrier(crate::Reach::Grid) => "grid barrier".to_owned(),
+            Op::Barrier(crate::Reach::Places) => "barrier across places".to_owned(),
             Op::WarpBarrier => "warp_barrier".to_owned(),
             Op::Fence(atomicity) => format!("fence{}", ordering(Some(*atomicity))),
             Op::Suspend(segment) => format!("suspend {segment}"),

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use crate::{
-    Arena, Block, Buffer, Element, Expr, FaultSite, Input, Memory, Op, Operand, PrintSite,
-    PrivateArray, SharedArray, Table, Type,
+    Arena, Block, Buffer, Cycles, Element, Expr, FaultSite, Input, Memory, Op, Operand, PrintSite,
+    PrivateArray, Reach, SharedArray, Table, Type, Waves,
 };
 
 /// A place in the user's Rust source.
@@ -82,6 +82,10 @@ pub struct Kernel {
     pub print_sites: Arena<PrintSite>,
     /// The code.
     pub body: Block,
+    /// Present if it launches kernels. Passes and analyses take no notice of these.
+    pub waves: Option<Box<Waves>>,
+    /// Present if it is resident.
+    pub cycles: Option<Cycles>,
 }
 
 impl Kernel {
@@ -132,9 +136,20 @@ impl Kernel {
         }
     }
 
-    /// The source of each block barrier, in the order of the code.
+    /// The source of each barrier, in the order of the code.
     pub fn barriers(&self) -> Vec<Location> {
-        locate(&self.body, &|op| matches!(op, Op::Barrier))
+        locate(&self.body, &|op| matches!(op, Op::Barrier(_)))
+    }
+
+    /// The reach of its widest barrier, if it has one.
+    pub fn reach(&self) -> Option<Reach> {
+        let mut widest = None;
+        crate::analysis::walk(&self.body, |op| {
+            if let Op::Barrier(reach) = *op {
+                widest = widest.max(Some(reach));
+            }
+        });
+        widest
     }
 
     /// The source of each loop, in the order of the code: an outer one comes before those inside.

@@ -1,7 +1,8 @@
 //! Warploom's kernel IR. This crate is an internal part of `warploom` and has no stable API.
 //!
 //! A [`Kernel`] is the program of one thread. Threads come in warps of [`WARP`], warps in blocks
-//! of [`Kernel::block_size`], and a launch is any number of independent blocks.
+//! of [`Kernel::block_size`], and a launch is a grid of any number of blocks, which are independent
+//! unless the launch is cooperative.
 //!
 //! # Rules
 //!
@@ -32,6 +33,7 @@
 pub mod analysis;
 mod arena;
 mod builder;
+mod cycles;
 mod display;
 pub mod eval;
 mod kernel;
@@ -42,9 +44,11 @@ pub mod passes;
 mod statement;
 mod types;
 mod valid;
+mod waves;
 
 pub use arena::{Arena, Handle};
 pub use builder::Builder;
+pub use cycles::{CycleEnd, Cycles};
 pub use kernel::{Kernel, Label, Local, Location, Param, Value};
 pub use memory::{
     Access, Address, Buffer, Element, Memory, PrivateArray, SharedArray, SharedLen, Table,
@@ -53,9 +57,10 @@ pub use message::{FaultSite, Formatter, MAX_MESSAGE_VALUES, Message, Piece, Prin
 pub use operators::{
     AtomicOp, Atomicity, BinaryOp, CompareOp, Library, MemoryOrder, MemoryScope, UnaryOp,
 };
-pub use statement::{Block, Expr, Input, Op, Operand, Stmt};
+pub use statement::{Block, Expr, Input, Op, Operand, Reach, Stmt};
 pub use types::{Constant, Type};
 pub use valid::{Invalid, validate};
+pub use waves::Waves;
 
 /// The number of lanes in a warp, on every place.
 pub const WARP: usize = 32;

@@ -5,6 +5,17 @@ use crate::{
     Local, Location, Param, PrintSite, Type, UnaryOp, Value,
 };
 
+/// Which threads meet at a barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Reach {
+    /// Those of a block.
+    Block,
+    /// Those of all the blocks that [`Input::BlockCount`] counts.
+    Grid,
+    /// Those of this grid, and of the grids on other places that were launched to meet it.
+    Places,
+}
+
 /// A scalar that is fixed for a thread's whole run. All but `Param` are `U64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
@@ -219,9 +230,11 @@ pub enum Op {
     Break(Handle<Label>),
     /// Ends the thread.
     Return,
-    /// Waits here for every thread of the block that has not returned, and sees their writes.
-    /// Threads that wait at different barriers are a fault.
-    Barrier,
+    /// Waits here for every thread within reach that has not returned, and sees the writes of
+    /// all, even those that have.
+    /// Threads of a block that wait at different barriers are a fault. One that reaches beyond the
+    /// block needs a cooperative launch.
+    Barrier(Reach),
     /// Waits here for the warp's active lanes, and sees their writes.
     WarpBarrier,
     /// Rust's `fence`, among the threads of a scope. It is never `Relaxed`.
@@ -232,6 +245,9 @@ pub enum Op {
 }
 
 impl Op {
+    /// The barrier of one block.
+    pub const BLOCK_BARRIER: Self = Self::Barrier(Reach::Block);
+
     /// The blocks directly inside this statement.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         let blocks = match self {

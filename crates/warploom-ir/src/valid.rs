@@ -207,7 +207,7 @@ impl Validator<'_> {
             }
             Op::Loop(ref body) => self.block(body),
             Op::Break(label) => self.mention(Name::Label(label)),
-            Op::Return | Op::Barrier | Op::WarpBarrier => Ok(()),
+            Op::Return | Op::Barrier(_) | Op::WarpBarrier => Ok(()),
             Op::Fence(Atomicity { order, .. }) => {
                 self.require(order != MemoryOrder::Relaxed, "a fence cannot be relaxed")
             }

@@ -5,11 +5,15 @@
 //! constants and callees that rustc inferred for it. `warploom` turns twins into IR when a kernel
 //! is first launched.
 
+mod actor;
 mod built_in;
+mod child;
 mod device;
 mod element;
 mod fragments;
+mod host;
 mod kernel;
+mod launch;
 mod matches;
 mod overloads;
 mod sibling;
@@ -17,7 +21,8 @@ mod twin;
 mod unsupported;
 
 use proc_macro::TokenStream;
-use syn::{Error, Item};
+use proc_macro2::Span;
+use syn::{Error, Ident, Item};
 
 /// `#[kernel]` takes no arguments, and goes on a free function.
 #[proc_macro_attribute]
@@ -25,6 +30,15 @@ pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand(arguments, item, |item| match item {
         Item::Fn(function) => kernel::expand(function),
         other => Err(Error::new_spanned(other, "a kernel is a free function")),
+    })
+}
+
+/// `#[actor]` takes no arguments, and goes on a free function.
+#[proc_macro_attribute]
+pub fn actor(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(arguments, item, |item| match item {
+        Item::Fn(function) => actor::expand(function),
+        other => Err(Error::new_spanned(other, "an actor is a free function")),
     })
 }
 
@@ -40,6 +54,20 @@ pub fn element(item: TokenStream) -> TokenStream {
     let expansion = syn::parse(item).and_then(|input| element::expand(&input));
     expansion.unwrap_or_else(Error::into_compile_error).into()
 }
+
+macro_rules! launch_macros {
+    ($($name:ident)*) => {$(
+        /// It takes a hierarchy and a call of a thread kernel.
+        #[proc_macro]
+        pub fn $name(arguments: TokenStream) -> TokenStream {
+            let name = Ident::new(stringify!($name), Span::call_site());
+            let expansion = launch::expand(&name, arguments.into());
+            expansion.unwrap_or_else(Error::into_compile_error).into()
+        }
+    )*};
+}
+
+launch_macros!(launch try_launch launch_after try_launch_after);
 
 /// Gives kernel code the methods of a type that is not ours. Only `warploom` itself uses it.
 #[doc(hidden)]

@@ -14,7 +14,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn position(&self) -> (u32, u32) {
+    pub(crate) fn position(&self) -> (u32, u32) {
         (self.row, self.column)
     }
 }
@@ -65,6 +65,32 @@ impl Coo {
             neighbours.into_iter().flatten().map(entry)
         };
         Self::new(points, points, (0..points).flat_map(stencil).collect())
+    }
+
+    /// The adjacency matrix of an undirected graph: 1 at both positions of each edge.
+    ///
+    /// Self-loops and repeats are dropped.
+    ///
+    /// # Panics
+    ///
+    /// If an edge has an end that is not below `vertices`.
+    pub fn adjacency(vertices: u32, edges: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        let mut positions = Vec::new();
+        for (a, b) in edges {
+            assert!(a.max(b) < vertices, "({a}, {b}) is outside the graph");
+            if a != b {
+                positions.extend([(a, b), (b, a)]);
+            }
+        }
+        positions.sort_unstable();
+        positions.dedup();
+        let value = 1.0;
+        let entry = |(row, column)| Entry { row, column, value };
+        Self {
+            rows: vertices,
+            columns: vertices,
+            entries: positions.into_iter().map(entry).collect(),
+        }
     }
 
     /// The number of rows.

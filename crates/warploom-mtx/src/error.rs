@@ -85,6 +85,10 @@ pub(crate) enum Cause {
         "the matrix is not square ({rows} x {columns}), so it cannot have the banner's symmetry"
     )]
     NotSquare { rows: u32, columns: u32 },
+    #[error("the matrix is not square ({rows} x {columns}), so it is not a graph")]
+    OblongGraph { rows: u32, columns: u32 },
+    #[error("the file is a dense `array`; list the edges of a graph in `coordinate` form")]
+    DenseGraph,
     #[error("expected an entry `{expected}`, found {found}")]
     Entry {
         expected: &'static str,

@@ -2,6 +2,7 @@
 //!
 //! [`read()`] gives a [`Coo`], whose memory follows the entries that a file holds and not the size
 //! that it claims. Check its shape, then turn it into the [`Csr`] that kernels take.
+//! [`read_graph`] takes a file's entries as the edges of a graph.
 //!
 //! ```
 //! let text = "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 4.0D0\n2 1 -1\n";
@@ -29,5 +30,5 @@ mod write;
 pub use coo::{Coo, Entry};
 pub use csr::{Csr, TooLarge};
 pub use error::ReadError;
-pub use read::{parse, read};
+pub use read::{parse, parse_graph, read, read_graph};
 pub use write::{write_matrix, write_vector};

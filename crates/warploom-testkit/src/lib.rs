@@ -1,8 +1,12 @@
 //! What Warploom's tests do when the machine lacks something: say so, or fail if told to.
 
+mod hooked;
+
 use std::fmt::Display;
 use std::io::Write;
 use std::sync::Mutex;
+
+pub use hooked::{Hook, Hooked};
 
 /// Something that a test needs and a machine may lack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +19,8 @@ pub enum Need {
     Nvrtc,
     /// A CUDA device.
     Cuda,
+    /// cuBLAS, where there is a CUDA device.
+    Cublas,
     /// The folder of real matrices.
     Data,
     /// The release of rustc whose messages the tests expect.
@@ -22,11 +28,12 @@ pub enum Need {
 }
 
 impl Need {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Cpu,
         Self::CpuInterp,
         Self::Nvrtc,
         Self::Cuda,
+        Self::Cublas,
         Self::Data,
         Self::Rustc,
     ];
@@ -38,6 +45,7 @@ impl Need {
             Self::CpuInterp => "cpu-interp",
             Self::Nvrtc => "nvrtc",
             Self::Cuda => "cuda",
+            Self::Cublas => "cublas",
             Self::Data => "data",
             Self::Rustc => "rustc",
         }

@@ -3,16 +3,18 @@
 use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use warploom_ir::Access;
 
-use crate::data::Contents;
-use crate::flow::Datum;
+use crate::actor::Handler;
+use crate::flow::{Part, Use};
 use crate::front::layout::Layout;
 use crate::front::twin::{Called, Callee, Twin};
 use crate::lang::{Cell, Writer};
-use crate::{AtomicElement, Data, Element, MemoryScope, Operator, SharedElement, Thread};
+use crate::{
+    AtomicElement, Contents, Data, Dependencies, Element, MemoryScope, Operator, SharedElement,
+    Thread,
+};
 
 /// What calling a kernel on the host gives. `I` is the type of the kernel's first parameter.
 #[derive(Clone)]
@@ -40,16 +42,17 @@ impl<I> KernelCall<I> {
     /// # Ok::<(), warploom::Error>(())
     /// ```
     pub fn accumulate<T: ?Sized>(mut self, data: &Data<T>) -> Self {
+        let given = data.as_part();
         let start = self
             .bound
             .arguments
             .iter_mut()
             .find_map(|argument| match &mut argument.kind {
                 ArgumentKind::Data(DataArgument {
-                    datum,
+                    part,
                     role: Role::Reduce(_, start),
                     ..
-                }) => Arc::ptr_eq(datum, &data.datum).then_some(start),
+                }) => part.is(&given).then_some(start),
                 _ => None,
             });
         match start {
@@ -59,6 +62,13 @@ impl<I> KernelCall<I> {
                     Some("`accumulate` was given data that is not one of its `Reduce` arguments")
             }
         }
+        self
+    }
+
+    /// Orders the call as if its kernel also took this data, which is mostly a
+    /// [token](crate::Context::token): `save(&x).ordered_by(file.in_out())`.
+    pub fn ordered_by(mut self, data: impl Dependencies) -> Self {
+        data.__uses(&mut self.bound.ordering);
         self
     }
 }
@@ -91,13 +101,42 @@ pub(crate) struct Bound {
     pub arguments: Vec<Argument>,
     /// The scalars that the arguments pass by value, in order: values, lengths and shapes.
     pub values: Vec<u64>,
+    /// Data that the kernel does not see.
+    pub ordering: Vec<Use>,
     /// Why the call must be refused when it is submitted.
     pub mistake: Option<&'static str>,
+    /// Present if the function is an actor's.
+    pub handler: Option<fn() -> Handler>,
 }
 
 impl Bound {
     pub fn name(&self) -> &'static str {
-        (self.callee)().syntax().map_or("", |syntax| syntax.name)
+        Self::name_of(self.callee)
+    }
+
+    pub fn name_of(callee: fn() -> Callee) -> &'static str {
+        callee().syntax().map_or("", |syntax| syntax.name)
+    }
+
+    /// Makes the call suit copies of its data that have no gaps.
+    pub fn pack_strides(&mut self) {
+        let mut next = 0;
+        for argument in &self.arguments {
+            next += match &argument.kind {
+                ArgumentKind::Value => (argument.layout)().scalars(),
+                ArgumentKind::Shared { .. } => 1,
+                ArgumentKind::Data(data) => {
+                    let Extent::Axes(axes) = data.extent else {
+                        continue;
+                    };
+                    let (lens, strides) = self.values[next..].split_at_mut(axes);
+                    for axis in 1..axes {
+                        strides[axis - 1] = lens[axis..].iter().product();
+                    }
+                    2 * axes - 1
+                }
+            };
+        }
     }
 
     /// The arguments that are data, in order.
@@ -129,9 +168,11 @@ pub(crate) enum ArgumentKind {
 
 #[derive(Clone)]
 pub(crate) struct DataArgument {
-    pub datum: Arc<Datum>,
+    pub part: Part,
     pub extent: Extent,
     pub role: Role,
+    /// Whether each place of a grid that reads it has a copy.
+    pub is_replicated: bool,
 }
 
 /// How a kernel learns the shape of a datum.
@@ -141,8 +182,18 @@ pub enum Extent {
     One,
     /// From the size of its buffer.
     Slice,
-    /// From a value for each of this many axes.
+    /// From the length of each of this many axes, and then the stride of each but the last.
     Axes(usize),
+}
+
+impl Extent {
+    pub(crate) fn axes(self) -> usize {
+        match self {
+            Self::One => 0,
+            Self::Slice => 1,
+            Self::Axes(axes) => axes,
+        }
+    }
 }
 
 /// How a kernel sees a datum.
@@ -150,7 +201,8 @@ pub enum Extent {
 pub(crate) enum Role {
     Plain(Access),
     Atomic,
-    Reduce(Reduction, Start),
+    /// Not the reduction itself, which would make each call's arguments too large to allocate quickly.
+    Reduce(fn() -> Reduction, Start),
 }
 
 /// What a reduction's result is combined with.
@@ -183,19 +235,30 @@ pub(crate) struct Reduction {
 }
 
 /// Binds a kernel that reads one datum and writes another.
-type BindStep = fn(Arc<Datum>, Arc<Datum>) -> Bound;
+type BindStep = fn(Part, Part) -> Bound;
 
 /// Collects a call's arguments, with one method for each kind of parameter.
 pub struct Binder<I>(KernelCall<I>);
 
 /// Starts a call of the kernel whose sibling `F` would call, and whose first parameter is an `I`.
 pub fn bind<I: First, K: Twin, F: FnOnce() -> Called<(), K> + 'static>(_: F) -> Binder<I> {
+    start::<I, K, F>()
+}
+
+/// Starts a call of an actor's handler.
+pub fn bind_actor<R, K: Twin, F: FnOnce() -> Called<R, K> + 'static>(_: F) -> Binder<Thread> {
+    start::<Thread, K, F>()
+}
+
+fn start<I, K: Twin, F: 'static>() -> Binder<I> {
     let bound = Bound {
         identity: TypeId::of::<F>(),
         callee: K::callee,
         arguments: Vec::with_capacity(8),
         values: Vec::with_capacity(8),
+        ordering: Vec::new(),
         mistake: None,
+        handler: None,
     };
     let first = PhantomData;
     Binder(KernelCall { bound, first })
@@ -286,7 +349,7 @@ impl<I> Binder<I> {
             name,
             data,
             extent,
-            Role::Reduce(Reduction::of::<C::Element, Op>(), Start::Identity),
+            Role::Reduce(Reduction::of::<C::Element, Op>, Start::Identity),
         )
     }
 
@@ -302,18 +365,25 @@ impl<I> Binder<I> {
         role: Role,
     ) -> Self {
         if let Extent::Axes(axes) = extent {
-            self.0
-                .bound
-                .values
-                .extend(data.shape[..axes].iter().map(|&len| len as u64));
+            let (shape, strides) = (
+                &data.region.shape[3 - axes..],
+                &data.region.strides[3 - axes..],
+            );
+            (self.0.bound.values).extend(shape.iter().chain(strides).map(|&n| n as u64));
         }
-        self.datum::<C::Element>(name, Arc::clone(&data.datum), extent, role)
+        let argument = DataArgument {
+            part: data.as_part(),
+            extent,
+            role,
+            is_replicated: data.is_replicated,
+        };
+        self.argument(name, C::Element::__layout, ArgumentKind::Data(argument))
     }
 
     pub(crate) fn datum<T: Element>(
         self,
         name: &'static str,
-        datum: Arc<Datum>,
+        part: Part,
         extent: Extent,
         role: Role,
     ) -> Self {
@@ -321,9 +391,10 @@ impl<I> Binder<I> {
             name,
             T::__layout,
             ArgumentKind::Data(DataArgument {
-                datum,
+                part,
                 extent,
                 role,
+                is_replicated: false,
             }),
         )
     }

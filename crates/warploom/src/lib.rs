@@ -27,14 +27,21 @@
 // Lets this crate's own kernel code use the macros, whose output names `::warploom`.
 extern crate self as warploom;
 
+pub mod actor;
 mod call;
 mod context;
+pub mod cuda;
 mod data;
 mod error;
 mod flow;
 mod front;
 mod hierarchy;
+mod inside;
 mod lang;
+mod nested;
+mod observe;
+mod partitioner;
+mod pending;
 mod place;
 mod plan;
 mod settings;
@@ -42,16 +49,21 @@ mod source;
 mod space;
 
 pub use call::KernelCall;
-pub use context::{Context, ContextBuilder};
-pub use data::Data;
+pub use context::{Context, ContextBuilder, LoopDriver, Mode, Recording};
+pub use data::{Contents, Data, Dependencies, InOut, Input, Output};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
-pub use hierarchy::{Blocks, Hierarchy, Width, con, par};
+pub use hierarchy::{Auto, Hierarchy, Width, con, par};
 pub use lang::{
-    Array, Atomic, AtomicElement, Block, Dim3, Element, Float, Int, Max, MemoryScope, Min, Number,
-    Operator, Out, Product, Reduce, Shared, SharedElement, Sum, Thread, Warp, fence,
+    Array, Atomic, AtomicElement, Block, Dim3, Element, Float, Group, Int, Max, MemoryScope, Min,
+    Number, Operator, Out, Product, Reduce, Shared, SharedElement, Sum, Thread, Warp, fence,
 };
-pub use place::Place;
+pub use nested::{LaunchHistory, LaunchKind, LaunchRecord, Refusal};
+pub use observe::{Counters, TaskTime};
+pub use partitioner::Partitioner;
+pub use pending::Pending;
+pub use place::{Place, Scope};
+pub use plan::{Occupancy, Plan, ThreadCall};
 pub use source::{BuiltKernel, Language};
 pub use space::IndexSpace;
 pub use warploom_hal::Engine;
@@ -121,23 +133,138 @@ pub use warploom_macros::device;
 /// The body is ordinary Rust, and computes what a release build would. What kernels lack is a
 /// compile error.
 ///
+/// Other kernels can [`launch!`] a thread kernel. For their sake it also declares a hidden type with
+/// its name, so a module beside it cannot have the name too.
+///
 pub use warploom_macros::kernel;
+
+/// Makes a function the handler of a kind of [actor](mod@actor). Calling it on the host then binds
+/// arguments, for [`Context::spawn`].
+///
+/// Each of an actor's threads runs it for each message. What the first returns is the reply.
+///
+/// | Parameter | Is | Argument |
+/// |---|---|---|
+/// | First, [`Actor<M>`](actor::Actor) | The actor | none |
+/// | Second, `&mut T` or `&Atomic<T>` | Its state | `&Data<[T]>`, with an element for each actor |
+/// | or `&mut [T]` or `&[Atomic<T>]` | | `&Data<Array<T, 2>>`, with a row for each |
+/// | Third, `M` | The message | none |
+/// | Any more | Values, shared memory, and data that all the actors read | as for a [`kernel`] |
+///
+/// ```
+/// # use std::time::Duration;
+/// # use warploom::prelude::*;
+/// /// Adds to its row, and replies with the row's weighted sum.
+/// #[actor]
+/// fn row(me: Actor<f32>, own: &mut [f32], step: f32, weights: &[f32]) -> f32 {
+///     let block = me.thread().block();
+///     own[block.rank()] += step;
+///     block.reduce(own[block.rank()] * weights[block.rank()], Sum)
+/// }
+///
+/// let ctx = Context::new()?;
+/// let rows = ctx.data(vec![1.0; 8]).reshape([2, 4])?;
+/// let actors = ctx.spawn(con(4), row(&rows, &ctx.data(vec![1.0, 2.0, 3.0, 4.0])))?;
+/// assert_eq!(actors[0].ask(0.5, Duration::MAX)?, 15.0);
+/// # Ok::<(), warploom::Error>(())
+/// ```
+///
+pub use warploom_macros::actor;
+
+/// Launches a thread kernel from kernel code, and does not wait for it.
+///
+/// The child sees every write that happened before its launch. Its number of blocks may be computed,
+/// while its block and its shared memory are constants. It takes values, and references to the data
+/// that its parent has.
+///
+/// ```
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn fill(t: Thread, value: usize, row: &mut [usize]) {
+///     if t.rank() < row.len() {
+///         row[t.rank()] = value;
+///     }
+/// }
+///
+/// #[kernel]
+/// fn fill_rows(i: usize, starts: &[usize], x: &mut [usize]) {
+///     let row = &mut x[starts[i]..starts[i + 1]];
+///     launch!(par(row.len().div_ceil(64)).con(64), fill(i, row));
+/// }
+///
+/// let ctx = Context::new()?;
+/// let (starts, x) = (ctx.data(vec![0, 1, 4]), ctx.data(vec![9; 4]));
+/// ctx.parallel_for(2, fill_rows(&starts, &x))?;
+/// assert_eq!(x.to_vec()?, [0, 1, 1, 1]);
+/// # Ok::<(), warploom::Error>(())
+/// ```
+///
+/// A launch beyond the context's limits is a fault. [`try_launch!`] returns the [`Refusal`] instead.
+///
+/// # Panics
+///
+/// If the host calls a [`device`] function, and that reaches it.
+///
+pub use warploom_macros::launch;
+
+/// Launches a *continuation*: a kernel that starts once the launching grid and all its descendants
+/// are done. This is how kernel code waits for children. It adds no depth, and is otherwise as
+/// [`launch!`].
+///
+/// ```
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn add(t: Thread, x: &mut [u32]) {
+///     x[0] += x[x.len() / 2];
+/// }
+///
+/// /// Leaves the total in `x[0]`.
+/// #[kernel]
+/// fn sum(t: Thread, x: &mut [u32]) {
+///     let half = x.len() / 2;
+///     if half > 0 {
+///         launch!(con(1), sum(&mut x[..half]));
+///         launch!(con(1), sum(&mut x[half..]));
+///         launch_after!(con(1), add(x));
+///     }
+/// }
+///
+/// let ctx = Context::new()?;
+/// let x = ctx.data((1..=100).collect());
+/// ctx.launch(con(1), sum(&x))?;
+/// assert_eq!(x.at(0)?.get()?, 5050);
+/// # Ok::<(), warploom::Error>(())
+/// ```
+///
+pub use warploom_macros::launch_after;
+
+/// [`launch!`], but gives a `Result<(), `[`Refusal`]`>` in place of a fault.
+///
+pub use warploom_macros::try_launch;
+
+/// [`launch_after!`], but gives a `Result<(), `[`Refusal`]`>` in place of a fault.
+///
+pub use warploom_macros::try_launch_after;
 
 /// What most programs need: `use warploom::prelude::*;`.
 pub mod prelude {
     pub use core::sync::atomic::Ordering;
 
+    pub use warploom_macros::actor;
+
+    pub use crate::actor::{Actor, ActorId};
     pub use crate::{
-        Array, Atomic, Context, Data, Element, Float, Int, Max, MemoryScope, Min, Number, Operator,
-        Out, Place, Product, Reduce, Shared, Sum, Thread, con, device, fence, kernel, par,
+        Array, Atomic, Auto, Context, Data, Element, Float, Int, Max, MemoryScope, Min, Mode,
+        Number, Operator, Out, Partitioner, Place, Product, Reduce, Scope, Shared, Sum, Thread,
+        con, device, fence, kernel, launch, launch_after, par, try_launch, try_launch_after,
     };
 }
 
 /// What the macros' output and Warploom's own tests use. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{Binder, bind};
-    pub use crate::context::context_on_device;
+    pub use crate::call::{Binder, bind, bind_actor};
+    pub use crate::context::build_wrapped;
     pub use crate::front::layout::{Layout, Variants};
     pub use crate::front::ops::Overload;
     pub use crate::front::probe::{Pair, Probe, Receiver, any};
@@ -146,6 +273,13 @@ pub mod __private {
     pub use crate::front::{methods, ops, require, standard, syntax};
     pub use crate::lang::{Reader, Writer};
     pub use crate::settings::Settings;
+
+    pub mod nested {
+        pub use crate::front::family::Parameter;
+        pub use crate::nested::{
+            Child, launch, launch_after, on_the_host, try_launch, try_launch_after,
+        };
+    }
 }
 
 /// Runs the manual's programs as tests.
@@ -153,4 +287,11 @@ pub mod __private {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/language.md")]
 #[doc = include_str!("../../../docs/threads.md")]
+#[doc = include_str!("../../../docs/places.md")]
+#[doc = include_str!("../../../docs/nested.md")]
+#[doc = include_str!("../../../docs/actors.md")]
+#[doc = include_str!("../../../docs/data.md")]
+#[doc = include_str!("../../../docs/tasks.md")]
+#[doc = include_str!("../../../docs/graphs.md")]
+#[doc = include_str!("../../../docs/observing.md")]
 struct Manual;

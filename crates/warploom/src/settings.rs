@@ -6,7 +6,10 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::{Error, ErrorKind, Language, Place, Result};
+use crate::{Error, ErrorKind, Language, Mode, Place, Result};
+
+pub(crate) const DOT: &str = "WARPLOOM_DOT";
+pub(crate) const TRACE: &str = "WARPLOOM_TRACE";
 
 /// What the environment asks of each back end.
 #[derive(Clone, Debug)]
@@ -36,11 +39,12 @@ impl Settings {
                 llvm: path("WARPLOOM_LLVM"),
                 rustup_home: path("RUSTUP_HOME").or_else(|| in_home(".rustup")),
                 conda_prefix: path("CONDA_PREFIX"),
-                workers: workers()?,
+                workers: count("WARPLOOM_WORKERS")?,
             },
             cuda: warploom_cuda::Settings {
                 nvrtc: path("WARPLOOM_NVRTC"),
                 prefixes,
+                nvtx_injection: path("NVTX_INJECTION64_PATH"),
                 cache_dir: path("WARPLOOM_CACHE_DIR").or(user_cache.map(|c| c.join("warploom"))),
             },
         })
@@ -57,6 +61,41 @@ pub(crate) fn print() -> Result<Option<Language>> {
     parsed("WARPLOOM_PRINT")
 }
 
+/// The mode that `WARPLOOM_MODE` names.
+pub(crate) fn mode() -> Result<Option<Mode>> {
+    parsed("WARPLOOM_MODE")
+}
+
+/// The bytes that `WARPLOOM_MEMORY_LIMIT` allows each device.
+pub(crate) fn memory_limit() -> Result<Option<usize>> {
+    let parse = |size: OsString| {
+        let size = size.to_string_lossy();
+        let bytes = parse_size::parse_size(size.trim()).map(|bytes| bytes as usize);
+        bytes.map_err(|_| {
+            let message = format!(
+                "WARPLOOM_MEMORY_LIMIT is `{size}`; give a size such as `65536`, `500MB` or `2GiB`"
+            );
+            Error::new(ErrorKind::InvalidInput, message)
+        })
+    };
+    variable("WARPLOOM_MEMORY_LIMIT").map(parse).transpose()
+}
+
+/// The SMs that `WARPLOOM_GREEN_CONTEXT_SIZE` gives each green context.
+pub(crate) fn green_context_size() -> Result<Option<NonZero<u16>>> {
+    count("WARPLOOM_GREEN_CONTEXT_SIZE")
+}
+
+/// The file for a picture of the task graph.
+pub(crate) fn dot() -> Option<PathBuf> {
+    path(DOT)
+}
+
+/// The file for a timeline.
+pub(crate) fn trace() -> Option<PathBuf> {
+    path(TRACE)
+}
+
 fn parsed<T: FromStr<Err = Error>>(name: &str) -> Result<Option<T>> {
     let parse = |value: OsString| {
         let value = value.to_string_lossy().parse::<T>();
@@ -65,15 +104,15 @@ fn parsed<T: FromStr<Err = Error>>(name: &str) -> Result<Option<T>> {
     variable(name).map(parse).transpose()
 }
 
-fn workers() -> Result<Option<NonZero<u16>>> {
+fn count(name: &str) -> Result<Option<NonZero<u16>>> {
     let parse = |count: OsString| {
         let count = count.to_string_lossy();
         count.trim().parse().map_err(|_| {
-            let message = format!("WARPLOOM_WORKERS is `{count}`; give a number from 1 to 65535");
+            let message = format!("{name} is `{count}`; give a number from 1 to 65535");
             Error::new(ErrorKind::InvalidInput, message)
         })
     };
-    variable("WARPLOOM_WORKERS").map(parse).transpose()
+    variable(name).map(parse).transpose()
 }
 
 fn variable(name: &str) -> Option<OsString> {

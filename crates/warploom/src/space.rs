@@ -26,11 +26,24 @@ pub struct Indices {
     axes: usize,
     extent: [usize; 3],
     origin: Option<[usize; 3]>,
+    /// If the outermost axis is runs with gaps between: the length of each, and the distance to the next.
+    pub(crate) dealt: Option<[usize; 2]>,
 }
 
 impl Indices {
     pub(crate) fn extent(&self) -> &[usize] {
         &self.extent[..self.axes]
+    }
+
+    /// Those at these offsets on the outermost axis.
+    pub(crate) fn outer_part(&self, offsets: Range<usize>) -> Self {
+        let (mut extent, mut origin) = (self.extent, self.origin.unwrap_or_default());
+        (extent[0], origin[0]) = (offsets.len(), origin[0] + offsets.start);
+        Self {
+            extent,
+            origin: Some(origin),
+            ..*self
+        }
     }
 
     /// The first index on each axis, if they were given as ranges.
@@ -63,6 +76,7 @@ impl<const N: usize> Sealed for [usize; N] {
             axes: N,
             extent,
             origin: None,
+            dealt: None,
         }
     }
 }

@@ -1,39 +1,39 @@
-//! The solver of the `cg` example on a Poisson problem.
+//! The solvers of the `cg` example on a Poisson problem.
 //!
 //! Each sample is the next few iterations of one solve, which the race ends short of convergence.
-//! Both sides learn the residual after every iteration, as a real solve must.
+//! Both sides measure the residual in every iteration, as a real solve must, and a sample ends only
+//! when all of its last iteration has.
 
-#[path = "../../../warploom/examples/cg/solver.rs"]
+#[path = "../../../warploom/examples/cg/solver/mod.rs"]
 mod solver;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use warploom::Context;
 use warploom_mtx::{Coo, Csr};
 
-use self::solver::{Solver, Step};
+pub use self::solver::Method;
+use self::solver::Verdict;
 use super::{Size, check, random};
-use crate::fence::Fence;
 use crate::peers::rayon;
 use crate::race::{Race, Times};
 
-pub fn against_rayon(ctx: &Context, size: Size) -> Result<Times> {
+pub fn against_rayon(ctx: &Context, size: Size, method: Method) -> Result<Times> {
     let (side, repeats) = size.pick((1000, 25), (101, 2));
     let a = Coo::poisson(side).to_csr()?;
     let b = random(a.rows(), 1, fastrand::Rng::f64);
 
-    let (mut ours, mut peer) = (Solver::new(ctx, &a, &b), rayon::Cg::new(&a, &b));
-    let (mut our_residual, mut peer_residual) = (f64::NAN, f64::NAN);
-    let fence = Fence::new(ctx);
+    let (mut ours, mut peer) = (method.start(ctx, &a, &b, 0.0)?, rayon::Cg::new(&a, &b));
+    let (mut iterations, mut our_residual, mut peer_residual) = (0, f64::NAN, f64::NAN);
     let times = Race { repeats }.run(
         |repeats| {
-            for _ in 0..repeats {
-                our_residual = match ours.step()? {
-                    Step::Residual(norm) => norm,
-                    failure => bail!("Warploom's solve broke down: {failure:?}"),
-                };
-            }
-            // The last iteration's final kernel belongs to this sample.
-            fence.wait_for(&ours.p)
+            iterations += repeats;
+            let progress = ours.run_to(iterations)?;
+            ensure!(
+                progress.verdict == Verdict::Unfinished && progress.iterations == iterations,
+                "Warploom's solve ended early: {progress:?}"
+            );
+            our_residual = progress.residual;
+            Ok(())
         },
         |repeats| {
             (0..repeats).for_each(|_| peer_residual = peer.step());
@@ -41,10 +41,11 @@ pub fn against_rayon(ctx: &Context, size: Size) -> Result<Times> {
         },
     )?;
 
+    let b_norm = rayon::dot(&b, &b).sqrt();
     let (our_x, peer_x) = (ours.solution()?, peer.solution());
     check(
         "Warploom's residual",
-        &[our_residual],
+        &[our_residual * b_norm],
         &[true_residual(&a, &b, &our_x)],
         1e-6,
     )?;

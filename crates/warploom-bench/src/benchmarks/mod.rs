@@ -1,23 +1,50 @@
 //! The list of benchmarks, and what they share.
 
+mod actors;
 mod cg;
 mod dot;
+mod live_data;
+mod nested;
 mod saxpy;
+mod tasks;
+
+use std::fmt;
 
 use anyhow::{Result, ensure};
-use warploom::Context;
+use warploom::{Context, Mode};
 
+use self::actors::{hop, pipelined, round_trip};
+use self::cg::Method;
+use self::live_data::Pattern::{Idle, Parts, Spread};
+use self::tasks::Pattern::{Chain, Stencil};
+use self::tasks::Submission::{Recorded, Tasks};
 use crate::peers::Peer;
+use crate::peers::tokio::Threads;
 use crate::race::Times;
 
 /// One workload against one peer. A workload with several peers is listed once for each.
 pub struct Benchmark {
+    /// The workload's, and after a `/` the variant's if it has several.
     pub name: &'static str,
     pub peer: Peer,
     /// What one reported time covers, at full size.
     pub work: &'static str,
     /// Sets up both sides, races them, and fails if either result is wrong.
     pub run: fn(&Context, Size) -> Result<Times>,
+}
+
+impl Benchmark {
+    /// Its name, and its workload's.
+    pub fn names(&self) -> [&'static str; 2] {
+        let workload = self.name.split_once('/').map_or(self.name, |names| names.0);
+        [workload, self.name]
+    }
+}
+
+impl fmt::Display for Benchmark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} against {}", self.name, self.peer.name())
+    }
 }
 
 pub const ALL: &[Benchmark] = &[
@@ -37,13 +64,140 @@ pub const ALL: &[Benchmark] = &[
         name: "cg",
         peer: Peer::Rayon,
         work: "one iteration on 10^6 unknowns",
-        run: cg::against_rayon,
+        run: |ctx, size| cg::against_rayon(ctx, size, Method::Recorded),
+    },
+    Benchmark {
+        name: "cg/fused",
+        peer: Peer::Rayon,
+        work: "one iteration on 10^6 unknowns",
+        run: |ctx, size| cg::against_rayon(ctx, size, Method::Fused),
+    },
+    Benchmark {
+        name: "live_data/idle",
+        peer: Peer::FewData,
+        work: "a task on 8 of 100,000 data",
+        run: |ctx, size| live_data::against_few(ctx, size, Idle),
+    },
+    Benchmark {
+        name: "live_data/spread",
+        peer: Peer::FewData,
+        work: "a task on each of 100,000 data in turn",
+        run: |ctx, size| live_data::against_few(ctx, size, Spread),
+    },
+    Benchmark {
+        name: "live_data/parts",
+        peer: Peer::FewData,
+        work: "a task on each of 100,000 parts in turn",
+        run: |ctx, size| live_data::against_few(ctx, size, Parts),
+    },
+    Benchmark {
+        name: "task_chain/graph",
+        peer: Peer::StreamMode,
+        work: "a task of a chain",
+        run: |ctx, size| tasks::against_stream(ctx, size, Chain, Tasks(Mode::Graph)),
+    },
+    Benchmark {
+        name: "task_chain/recorded",
+        peer: Peer::StreamMode,
+        work: "a task of a chain",
+        run: |ctx, size| tasks::against_stream(ctx, size, Chain, Recorded),
+    },
+    Benchmark {
+        name: "task_stencil/graph",
+        peer: Peer::StreamMode,
+        work: "a task of a stencil 8 wide",
+        run: |ctx, size| tasks::against_stream(ctx, size, Stencil, Tasks(Mode::Graph)),
+    },
+    Benchmark {
+        name: "task_stencil/recorded",
+        peer: Peer::StreamMode,
+        work: "a task of a stencil 8 wide",
+        run: |ctx, size| tasks::against_stream(ctx, size, Stencil, Recorded),
+    },
+    Benchmark {
+        name: "nested/children",
+        peer: Peer::NativeCuda,
+        work: "32,768 children of 64 threads",
+        run: nested::children_against_cuda,
+    },
+    Benchmark {
+        name: "nested/depth",
+        peer: Peer::NativeCuda,
+        work: "a level of a chain 20 deep",
+        run: nested::depth_against_cuda,
+    },
+    Benchmark {
+        name: "nested/rate",
+        peer: Peer::FlatLaunch,
+        work: "one of 65,536 children of one warp",
+        run: nested::rate_against_flat,
+    },
+    Benchmark {
+        name: "actor/round_trip",
+        peer: Peer::Tokio,
+        work: "an ask and its reply",
+        run: round_trip::against_tokio,
+    },
+    Benchmark {
+        name: "actor/round_trip",
+        peer: Peer::LocalTokio,
+        work: "an ask and its reply",
+        run: round_trip::against_local_tokio,
+    },
+    Benchmark {
+        name: "actor/round_trip",
+        peer: Peer::Echo,
+        work: "an ask and its reply",
+        run: round_trip::against_echo,
+    },
+    Benchmark {
+        name: "actor/round_trip",
+        peer: Peer::Launch,
+        work: "an ask and its reply",
+        run: round_trip::against_launch,
+    },
+    Benchmark {
+        name: "actor/round_trip_async",
+        peer: Peer::Tokio,
+        work: "an ask and its reply, awaited in a task",
+        run: round_trip::future_against_tokio,
+    },
+    Benchmark {
+        name: "actor/pipelined",
+        peer: Peer::Tokio,
+        work: "one of many asks in flight",
+        run: pipelined::against_tokio,
+    },
+    Benchmark {
+        name: "actor/pipelined",
+        peer: Peer::BareCuda,
+        work: "one of many asks in flight",
+        run: pipelined::against_cuda,
+    },
+    Benchmark {
+        name: "actor/hop",
+        peer: Peer::Tokio,
+        work: "a hop round a ring of 8",
+        run: |ctx, size| hop::against_tokio(ctx, size, Threads::Many),
+    },
+    Benchmark {
+        name: "actor/hop",
+        peer: Peer::LocalTokio,
+        work: "a hop round a ring of 8",
+        run: |ctx, size| hop::against_tokio(ctx, size, Threads::One),
+    },
+    Benchmark {
+        name: "actor/hop",
+        peer: Peer::BareCuda,
+        work: "a hop round a ring of 8",
+        run: hop::against_cuda,
     },
 ];
 
 /// The names that `--only` takes.
 pub fn names() -> Vec<&'static str> {
-    let mut names: Vec<_> = ALL.iter().map(|benchmark| benchmark.name).collect();
+    let mut names: Vec<_> = ALL.iter().flat_map(Benchmark::names).collect();
+    names.sort_unstable();
     names.dedup();
     names
 }
@@ -99,14 +253,19 @@ fn check<T: Copy + Into<f64>>(
 
 #[cfg(test)]
 mod tests {
+    use std::io::{self, Write};
+
     use super::*;
 
     #[test]
     fn both_sides_of_every_benchmark_are_right() {
         let ctx = Context::new().unwrap();
         for benchmark in ALL {
-            if let Err(error) = (benchmark.run)(&ctx, Size::Small) {
-                panic!("{}: {error:#}", benchmark.name);
+            if let Some(obstacle) = benchmark.peer.obstacle(&ctx) {
+                // The test harness captures `eprintln!`, but not this.
+                let _ = writeln!(io::stderr(), "skipped {benchmark}: {obstacle}");
+            } else if let Err(error) = (benchmark.run)(&ctx, Size::Small) {
+                panic!("{benchmark}: {error:#}");
             }
         }
     }

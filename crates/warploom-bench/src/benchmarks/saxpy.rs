@@ -4,7 +4,6 @@ use anyhow::Result;
 use warploom::prelude::*;
 
 use super::{Size, check, random};
-use crate::fence::Fence;
 use crate::peers::rayon;
 use crate::race::{Race, Times};
 
@@ -25,13 +24,12 @@ pub fn against_rayon(ctx: &Context, size: Size) -> Result<Times> {
     let expected: Vec<f64> = x.iter().zip(&y).map(exact).collect();
 
     let (our_x, our_y) = (ctx.data(x.clone()), ctx.data(y.clone()));
-    let fence = Fence::new(ctx);
     let times = race.run(
         |repeats| {
             for _ in 0..repeats {
                 ctx.parallel_for(length, saxpy(A, &our_x, &our_y))?;
             }
-            fence.wait_for(&our_y)
+            Ok(ctx.finish()?)
         },
         |repeats| {
             (0..repeats).for_each(|_| rayon::saxpy(A, &x, &mut y));

@@ -1,18 +1,68 @@
 //! The programs that Warploom is measured against, each written as a capable user would write it.
 
+pub mod bare;
+pub mod nested;
 pub mod rayon;
+pub mod tokio;
+
+use anyhow::{Result, anyhow};
+use warploom::Context;
 
 /// What a benchmark's other side is written with.
 #[derive(Clone, Copy)]
 pub enum Peer {
     /// Safe Rust on all the CPU's cores.
     Rayon,
+    /// Warploom itself, with 100 live data or parts.
+    FewData,
+    /// Warploom itself, with each task handed over as it is submitted.
+    StreamMode,
+    /// Warploom itself, with all the children's blocks in one launch from the host.
+    FlatLaunch,
+    /// CUDA C++ whose kernels launch kernels through NVIDIA's device runtime.
+    NativeCuda,
+    /// Tasks and channels on tokio's default runtime.
+    Tokio,
+    /// The same on one thread, which no message leaves.
+    LocalTokio,
+    /// A resident CUDA C++ kernel that answers through mapped memory.
+    Echo,
+    /// A launch of a CUDA C++ kernel through the driver, and a wait for its stream.
+    Launch,
+    /// Resident CUDA C++ blocks that poll bare words.
+    BareCuda,
 }
 
 impl Peer {
     pub fn name(self) -> &'static str {
         match self {
             Self::Rayon => "rayon",
+            Self::FewData => "100 live",
+            Self::StreamMode => "stream",
+            Self::FlatLaunch => "flat",
+            Self::NativeCuda | Self::BareCuda => "CUDA C++",
+            Self::Tokio => "tokio",
+            Self::LocalTokio => "tokio-local",
+            Self::Echo => "echo",
+            Self::Launch => "launch",
         }
     }
+
+    /// Why it cannot run beside this context, and what to do about that.
+    pub fn obstacle(self, ctx: &Context) -> Option<String> {
+        match self {
+            Self::NativeCuda => nested::obstacle(ctx),
+            Self::Echo | Self::Launch | Self::BareCuda => {
+                gpu_of(ctx).err().map(|why| why.to_string())
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The peer has a whole GPU, so Warploom must too.
+fn gpu_of(ctx: &Context) -> Result<usize> {
+    let place = ctx.place().to_string();
+    let number = place.strip_prefix("cuda:").and_then(|n| n.parse().ok());
+    number.ok_or_else(|| anyhow!("it needs one whole GPU, not {place}; use `--place cuda:0`"))
 }

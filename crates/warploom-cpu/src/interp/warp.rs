@@ -123,7 +123,7 @@ impl<'a> Warp<'a> {
                 self.suspended.push((segment, active));
                 return Ok(0);
             }
-            Op::Barrier => unreachable!("the kernel has been cut at its barriers"),
+            Op::Barrier(_) => unreachable!("the kernel has been cut at its barriers"),
         }
         Ok(active)
     }

@@ -9,17 +9,18 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::{Job, Work, poll};
+use super::crew::Crew;
+use super::{Work, poll};
 
 /// How long a job runs alone. A shorter one would lose more to moving its data between caches
 /// than it gained from a second core.
 const JOIN_DELAY: Duration = Duration::from_micros(3);
 
 pub(super) enum Notice<W: Work> {
-    /// A job for the reader to start.
-    Ready(Arc<Job<W>>),
+    /// A job for the reader to begin.
+    Ready(W::Job),
     /// A job for the reader to join.
-    Running(Arc<Job<W>>),
+    Running(Arc<Crew<W>>),
 }
 
 pub(super) struct Board<W: Work> {
@@ -28,15 +29,16 @@ pub(super) struct Board<W: Work> {
     /// Lets polling workers leave the lock alone. Relaxed, since it is only a hint: a worker
     /// looks under the lock before it sleeps.
     has_notices: AtomicBool,
-    /// Set under the lock, for the same reason.
-    closed: AtomicBool,
     posted: Condvar,
 }
 
 struct Notices<W: Work> {
-    ready: VecDeque<Arc<Job<W>>>,
+    ready: VecDeque<W::Job>,
     /// Each with the time from which it may be joined, oldest first.
-    running: Vec<(Instant, Arc<Job<W>>)>,
+    running: Vec<(Instant, Arc<Crew<W>>)>,
+    /// The workers that are not asleep, any of which may yet post a job.
+    awake: usize,
+    is_closed: bool,
 }
 
 impl<W: Work> Notices<W> {
@@ -52,39 +54,42 @@ impl<W: Work> Board<W> {
             notices: Mutex::new(Notices {
                 ready: VecDeque::new(),
                 running: Vec::new(),
+                awake: 0,
+                is_closed: false,
             }),
             has_notices: AtomicBool::new(false),
-            closed: AtomicBool::new(false),
             posted: Condvar::new(),
         }
     }
 
-    pub fn post_ready(&self, job: Arc<Job<W>>) {
+    /// Counts a worker that has started.
+    pub fn enlist(&self) {
+        self.notices.lock().awake += 1;
+    }
+
+    pub fn post_ready(&self, job: W::Job) {
         self.edit(self.notices.lock(), |notices| notices.ready.push_back(job));
         self.posted.notify_one();
     }
 
-    /// Invites the other workers to a job that has started. Returns whether there are any.
-    pub fn invite(&self, job: &Arc<Job<W>>) -> bool {
-        if self.workers.get() == 1 {
-            return false;
-        }
-        let invitation = (Instant::now() + JOIN_DELAY, Arc::clone(job));
+    /// Invites the other workers to a job that has begun.
+    pub fn invite(&self, crew: &Arc<Crew<W>>) {
+        let invitation = (Instant::now() + JOIN_DELAY, Arc::clone(crew));
         self.edit(self.notices.lock(), |notices| {
             notices.running.push(invitation)
         });
         self.posted.notify_all();
-        true
     }
 
     /// Takes down the invitation to a job whose items have all been claimed.
-    pub fn withdraw(&self, job: &Arc<Job<W>>) {
+    pub fn withdraw(&self, crew: &Arc<Crew<W>>) {
         self.edit(self.notices.lock(), |notices| {
-            (notices.running).retain(|(_, other)| !Arc::ptr_eq(job, other));
+            (notices.running).retain(|(_, other)| !Arc::ptr_eq(crew, other));
         });
     }
 
-    /// Waits for something to do. There is nothing more once the board is closed and empty.
+    /// Waits for something to do. There is nothing more once the board is closed and empty, and
+    /// all the workers are idle.
     pub fn next(&self) -> Option<Notice<W>> {
         loop {
             if let Some(notice) = poll(|| self.take()) {
@@ -92,24 +97,33 @@ impl<W: Work> Board<W> {
             }
             let mut notices = self.notices.lock();
             if notices.is_empty() {
-                if self.is_closed() {
+                notices.awake -= 1;
+                if notices.is_closed && notices.awake == 0 {
+                    // A sleeper wakes, finds the same, and wakes the next.
+                    self.posted.notify_one();
                     return None;
                 }
                 self.posted.wait(&mut notices);
+                notices.awake += 1;
             }
         }
     }
 
+    /// A hint that there is something to do.
+    pub fn has_notices(&self) -> bool {
+        self.has_notices.load(Relaxed)
+    }
+
     fn take(&self) -> Option<Notice<W>> {
-        if !self.has_notices.load(Relaxed) {
+        if !self.has_notices() {
             return None;
         }
         self.edit(self.notices.try_lock()?, |notices| {
             if let Some(job) = notices.ready.pop_front() {
                 return Some(Notice::Ready(job));
             }
-            let (from, job) = notices.running.first()?;
-            (*from <= Instant::now()).then(|| Notice::Running(Arc::clone(job)))
+            let (from, crew) = notices.running.first()?;
+            (*from <= Instant::now()).then(|| Notice::Running(Arc::clone(crew)))
         })
     }
 
@@ -123,13 +137,9 @@ impl<W: Work> Board<W> {
         result
     }
 
-    /// Makes the workers skip what is left, and then end.
+    /// Says that only workers will post from now on.
     pub fn close(&self) {
-        self.edit(self.notices.lock(), |_| self.closed.store(true, Relaxed));
-        self.posted.notify_all();
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.closed.load(Relaxed)
+        self.notices.lock().is_closed = true;
+        self.posted.notify_one();
     }
 }

@@ -1,20 +1,20 @@
-//! A pool of workers that runs a graph of jobs, each made of numbered items.
+//! A pool of workers that runs jobs, each made of numbered items.
 //!
 //! A job's life:
 //!
-//! 1. **Waiting.** It sits in the successor list of each unfinished job that it follows.
-//! 2. **Ready.** The worker that finishes its last predecessor keeps it, with a warm cache, and
-//!    puts any others on the [`board`]. A job that is ready when submitted goes there too.
-//! 3. **Running.** The worker that starts it posts it on the board again, as an invitation, and
-//!    claims batches of its items. Idle workers join once it has lasted long enough to be worth
-//!    the traffic, so a short job stays on one core with no estimate of its cost.
-//! 4. **Done.** The worker that accounts for its last item ends it and signals its [`Completion`].
+//! 1. **Ready.** It is posted on the [`board`], or handed on by a job that has ended. A worker
+//!    keeps the first job that it is handed, with a warm cache, and posts any others.
+//! 2. **Running.** The worker that begins it claims batches of its items, and posts it again as an
+//!    invitation. Idle workers join its [`crew`] once it has lasted long enough to be worth the
+//!    traffic, so a short job stays on one core with no estimate of its cost. A job of one item
+//!    needs neither.
+//! 3. **Done.** The worker that accounts for its last item ends it.
 //!
 //! Idle workers and waiting threads poll for a short while, yielding their core, and then sleep.
 
 mod board;
-mod completion;
-mod job;
+mod crew;
+mod worker;
 
 use std::num::NonZero;
 use std::ops::{ControlFlow, Range};
@@ -22,32 +22,37 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use board::{Board, Notice};
-pub(crate) use completion::Completion;
-use job::Job;
+use board::Board;
+pub(crate) use worker::Worker;
 
 /// Generated code keeps whole warps of variables on the stack.
-const STACK_BYTES: usize = 16 << 20;
+pub(crate) const STACK_BYTES: usize = 16 << 20;
 
 /// How long a thread polls before it sleeps: a few times what a sleep and a wake-up cost.
 const POLL_TIME: Duration = Duration::from_micros(100);
 
-/// What a job does.
-pub(crate) trait Work: Send + Sync + 'static {
+/// A job that is running. No call to it is made under a lock of the pool's.
+pub(crate) trait Work: Sized + Send + Sync + 'static {
+    /// A job that is ready to begin.
+    type Job: Send;
+
     /// Memory that each worker keeps from one batch to the next.
     type Scratch: Default;
 
-    /// Runs once, before any item. `Break` skips them all.
-    fn begin(&self) -> ControlFlow<()>;
+    /// Begins a job, or does all of it at once if it is not made of items.
+    fn begin(job: Self::Job, worker: &mut Worker<'_, Self>) -> Option<Self>;
+
+    /// How many items there are: at least 1.
+    fn items(&self) -> u64;
 
     /// Runs a batch of items. Batches start in order, and `Break` skips those not yet started.
     fn run(&self, items: Range<u64>, scratch: &mut Self::Scratch) -> ControlFlow<()>;
 
-    /// Runs once, after all the items, and before any job that follows this one.
-    fn end(&self);
+    /// Runs once, after all the items. Other workers may hold `self` for a little longer.
+    fn end(&self, worker: &mut Worker<'_, Self>);
 }
 
-/// The workers. Dropping the pool tells them to stop, and does not wait.
+/// The workers. Once the pool is dropped, which does not wait, they stop when they run out of jobs.
 pub(crate) struct Pool<W: Work> {
     board: Arc<Board<W>>,
 }
@@ -61,25 +66,17 @@ impl<W: Work> Pool<W> {
             let builder = thread::Builder::new().name(format!("warploom-{number}"));
             builder
                 .stack_size(STACK_BYTES)
-                .spawn(move || work(&board))?;
+                .spawn(move || Worker::serve(&board, number))?;
         }
         Ok(pool)
     }
 
-    /// Queues a job of `items`, at least 1, to start once all of `after` are done.
-    pub fn submit<'a>(
-        &self,
-        work: W,
-        items: u64,
-        after: impl Iterator<Item = &'a Completion<W>>,
-    ) -> Arc<Completion<W>> {
-        let job = Job::new(work, items);
-        let completion = Arc::clone(&job.completion);
-        after.for_each(|predecessor| predecessor.add_successor(&job));
-        if job.unblock() {
-            self.board.post_ready(job);
-        }
-        completion
+    pub fn workers(&self) -> NonZero<usize> {
+        self.board.workers
+    }
+
+    pub fn post(&self, job: W::Job) {
+        self.board.post_ready(job);
     }
 }
 
@@ -89,32 +86,8 @@ impl<W: Work> Drop for Pool<W> {
     }
 }
 
-/// A worker's whole life.
-fn work<W: Work>(board: &Board<W>) {
-    let mut scratch = W::Scratch::default();
-    let mut kept = None;
-    while let Some(notice) = kept.take().or_else(|| board.next()) {
-        let (job, shared) = match notice {
-            Notice::Running(job) => (job, true),
-            Notice::Ready(job) => {
-                let shared = job.start() && board.invite(&job);
-                (job, shared)
-            }
-        };
-        let is_last = job.contribute(board.workers, || board.is_closed(), &mut scratch);
-        if shared {
-            board.withdraw(&job);
-        }
-        if is_last {
-            let mut ready = job.finish();
-            kept = ready.next().map(Notice::Ready);
-            ready.for_each(|job| board.post_ready(job));
-        }
-    }
-}
-
 /// Tries `attempt` until it succeeds, or for [`POLL_TIME`].
-fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+pub(crate) fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let mut deadline = None;
     loop {
         if let Some(found) = attempt() {

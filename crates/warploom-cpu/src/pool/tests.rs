@@ -1,72 +1,79 @@
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-
-use warploom_hal::Signal;
+use std::sync::mpsc::{self, Sender};
 
 use super::*;
 
-/// Counts its calls, and checks that the jobs it follows have ended.
-struct Counted {
-    tally: Arc<Tally>,
-    after: Vec<Arc<Tally>>,
-    skip: bool,
+/// A job that adds up its items, and hands on two more until `depth` runs out.
+struct Summing {
+    depth: u32,
+    items: u64,
+    sum: AtomicU64,
+    /// Is told the number of items and their sum, at the end.
+    ends: Sender<(u64, u64)>,
 }
 
-#[derive(Default)]
-struct Tally {
-    early: AtomicU64,
-    item_sum: AtomicU64,
-    ends: AtomicU64,
+impl Summing {
+    fn new(depth: u32, items: u64, ends: &Sender<(u64, u64)>) -> Self {
+        let (sum, ends) = (AtomicU64::new(0), ends.clone());
+        Self {
+            depth,
+            items,
+            sum,
+            ends,
+        }
+    }
 }
 
-impl Work for Counted {
+impl Work for Summing {
+    type Job = Self;
     type Scratch = ();
 
-    fn begin(&self) -> ControlFlow<()> {
-        let unfinished = self.after.iter().filter(|t| t.ends.load(SeqCst) == 0);
-        self.tally.early.store(unfinished.count() as u64, SeqCst);
-        match self.skip {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
-        }
+    fn begin(job: Self, _: &mut Worker<'_, Self>) -> Option<Self> {
+        Some(job)
+    }
+
+    fn items(&self) -> u64 {
+        self.items
     }
 
     fn run(&self, items: Range<u64>, _: &mut ()) -> ControlFlow<()> {
-        self.tally
-            .item_sum
-            .fetch_add(items.map(|i| i + 1).sum(), SeqCst);
+        self.sum.fetch_add(items.map(|i| i + 1).sum(), SeqCst);
         thread::yield_now();
         ControlFlow::Continue(())
     }
 
-    fn end(&self) {
-        self.tally.ends.fetch_add(1, SeqCst);
+    fn end(&self, worker: &mut Worker<'_, Self>) {
+        self.ends.send((self.items, self.sum.load(SeqCst))).unwrap();
+        if let Some(depth) = self.depth.checked_sub(1) {
+            for items in [self.items + 7, self.items * 3] {
+                worker.hand(Self::new(depth, items % 40 + 1, &self.ends));
+            }
+        }
     }
 }
 
 #[test]
-fn random_graphs_run_each_item_once_and_in_order() {
-    for (seed, workers) in [(1, 1), (2, 2), (3, 7)] {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let pool = Pool::new(NonZero::new(workers).unwrap()).unwrap();
-        let mut jobs = Vec::<(Arc<Tally>, Arc<Completion<Counted>>, u64)>::new();
-        for n in 0..1500_usize {
-            let recent = n.saturating_sub(8)..n;
-            let after: Vec<_> = recent.filter(|_| rng.u8(..4) == 0).collect();
-            let (tally, items, skip) = (Arc::default(), rng.u64(1..40), rng.u8(..10) == 0);
-            let work = Counted {
-                tally: Arc::clone(&tally),
-                after: after.iter().map(|&j| Arc::clone(&jobs[j].0)).collect(),
-                skip,
-            };
-            let done = pool.submit(work, items, after.iter().map(|&j| &*jobs[j].1));
-            jobs.push((tally, done, if skip { 0 } else { items * (items + 1) / 2 }));
-        }
-        for (_, done, _) in &jobs {
-            done.wait().unwrap();
-        }
-        for (tally, _, item_sum) in &jobs {
-            let seen = [&tally.early, &tally.item_sum, &tally.ends].map(|n| n.load(SeqCst));
-            assert_eq!(seen, [0, *item_sum, 1], "seed {seed}");
-        }
+fn each_job_runs_each_item_once_and_then_ends_once() {
+    for workers in [1, 2, 7] {
+        let pool = Pool::<Summing>::new(NonZero::new(workers).unwrap()).unwrap();
+        let (ends, ended) = mpsc::channel();
+        pool.post(Summing::new(9, 1, &ends));
+        drop(ends);
+        let check = |&(items, sum): &(u64, u64)| assert_eq!(sum, items * (items + 1) / 2);
+        assert_eq!(ended.iter().inspect(check).count(), 1023);
+    }
+}
+
+#[test]
+fn the_workers_of_a_dropped_pool_finish_its_jobs_and_then_stop() {
+    let pool = Pool::<Summing>::new(NonZero::new(5).unwrap()).unwrap();
+    let (board, (ends, ended)) = (Arc::downgrade(&pool.board), mpsc::channel());
+    pool.post(Summing::new(6, 1, &ends));
+    drop((pool, ends));
+    assert_eq!(ended.iter().count(), 127);
+    let watchdog = Instant::now() + Duration::from_secs(120);
+    while board.strong_count() > 0 {
+        assert!(Instant::now() < watchdog, "a worker lingers");
+        thread::sleep(Duration::from_millis(1));
     }
 }

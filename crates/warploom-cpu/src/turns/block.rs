@@ -1,15 +1,14 @@
 //! Chooses which of one block's threads run next.
 
-use std::array::from_fn;
 use std::iter::once;
 
-use warploom_ir::WARP;
 use warploom_ir::passes::Reason;
+use warploom_ir::{Reach, WARP};
 
-use super::warp::{ENDED, Warp};
+use super::warp::{self, Warp};
 use super::{Progress, Rules};
 use crate::device::LIMITS;
-use crate::engine::{Mask, Outcome, Report, Step, Stepper, initial_lanes, lanes};
+use crate::engine::{Mask, Outcome, Report, Step, Stepper, Waiter, lanes};
 use crate::frame::Line;
 
 /// Enough that parking costs little, and few enough that a block which counts as it spins does not
@@ -18,34 +17,52 @@ const SWEEPS_PER_TURN: usize = 8;
 
 const MAX_WARPS: usize = LIMITS.block_size as usize / WARP;
 
+/// Some lanes of each warp.
+type Masks = [Mask; MAX_WARPS];
+
 /// A block that has started.
-pub(super) struct Block {
+pub(crate) struct Block {
     pub rank: u64,
     pub frame: Vec<Line>,
+    /// Present while it is parked at a barrier that reaches beyond it.
+    pub waiter: Option<Waiter>,
+    /// Whether the sweep which that barrier broke off began with all its threads, and lost none.
+    may_be_quiet: bool,
     sweeps: u32,
 }
 
 /// A block in a worker's hands.
-pub(super) struct Turn<'a, 's> {
+pub(crate) struct Turn<'a, 's> {
     pub rules: &'a Rules,
     pub block: &'a mut Block,
     pub stepper: &'a mut Stepper<'s>,
 }
 
 impl Block {
-    /// Puts each thread at the start of the kernel.
-    pub fn start(rules: &Rules, rank: u64, frame: Vec<Line>) -> Self {
-        let mut block = Self {
+    /// A block that has no need of turns.
+    pub fn new(rank: u64, frame: Vec<Line>) -> Self {
+        Self {
             rank,
             frame,
+            waiter: None,
+            may_be_quiet: false,
             sweeps: 0,
-        };
-        for warp in 0..rules.warps() {
-            let present = initial_lanes(rules.block_size, warp);
-            *block.segments_mut(rules, warp) =
-                from_fn(|lane| if present >> lane & 1 == 1 { 0 } else { ENDED });
         }
+    }
+
+    /// A block with each thread at the start of the kernel.
+    pub fn start(rules: &Rules, rank: u64, frame: Vec<Line>) -> Self {
+        let mut block = Self::new(rank, frame);
+        block.rewind(rules);
         block
+    }
+
+    /// Puts each thread at the start of the kernel. The block is not parked.
+    pub fn rewind(&mut self, rules: &Rules) {
+        self.sweeps = 0;
+        for warp in 0..rules.warps() {
+            self.segments_mut(rules, warp).fill(0);
+        }
     }
 
     /// The thread with which the next sweep starts: the first, and then any. In a fixed order the
@@ -59,21 +76,16 @@ impl Block {
 
     /// The report for a block that can never go on, from its first thread that spins.
     pub fn deadlock(&self, rules: &Rules) -> Box<Report> {
-        let spin = |(thread, reason)| match reason {
-            Reason::Yield(position) => Some((thread, position as u64)),
-            _ => None,
+        let first_spinner = |warp| {
+            let mut stops = Warp::new(rules, &self.frame, warp).stops();
+            stops.find_map(|(stop, group)| match stop.reason {
+                Reason::Yield(position) => Some((first_thread(warp, group), position as u64)),
+                _ => None,
+            })
         };
-        let (thread, position) = (self.stopped(rules).find_map(spin))
+        let (thread, position) = ((0..rules.warps()).find_map(first_spinner))
             .expect("the hindmost thread of a block can always be resumed");
         Box::new(Report::new(Report::DEADLOCK, self.rank, thread, [position]))
-    }
-
-    /// Each thread that is at a stop, and why.
-    fn stopped<'a>(&'a self, rules: &'a Rules) -> impl Iterator<Item = (usize, Reason)> {
-        (0..rules.warps()).flat_map(move |warp| {
-            let view = Warp::new(rules, &self.frame, warp);
-            (0..WARP).filter_map(move |lane| Some((warp * WARP + lane, view.stop(lane)?.reason)))
-        })
     }
 
     fn segments_mut(&mut self, rules: &Rules, warp: usize) -> &mut [u32; WARP] {
@@ -82,6 +94,7 @@ impl Block {
 }
 
 impl Turn<'_, '_> {
+    /// If this leaves the block parked, the progress is that of the sweeps which it has finished.
     pub fn take(&mut self) -> Outcome<Progress> {
         for sweeps in 0..SWEEPS_PER_TURN {
             match self.sweep()? {
@@ -94,28 +107,34 @@ impl Turn<'_, '_> {
     }
 
     fn sweep(&mut self) -> Outcome<Progress> {
-        let warps = 0..self.rules.warps();
-        let ready: [Mask; MAX_WARPS] = from_fn(|warp| match warps.contains(&warp) {
-            true => self.warp(warp).lanes_where(Warp::is_ready),
-            false => 0,
-        });
-        let mut ran = [0; MAX_WARPS];
-        let leader = self.block.next_leader(self.rules);
-        for (warp, part) in round_from(leader, warps.end) {
-            ran[warp] |= self.resume(warp, ready[warp] & part)?;
-        }
-        while self.all_meet_at_a_barrier()? {
-            for warp in warps.clone() {
-                let live = self.warp(warp).lanes_where(Warp::is_live);
-                ran[warp] |= self.resume(warp, live)?;
+        let warps = self.rules.warps();
+        let [mut ready, mut ran, mut live] = [[0; MAX_WARPS]; 3];
+        if self.block.waiter.take().is_some() {
+            self.find(&mut live, Warp::live);
+            if self.block.may_be_quiet {
+                ready = live;
+            }
+            self.pass_barrier(&live, &mut ran)?;
+        } else {
+            self.find(&mut ready, Warp::ready);
+            let leader = self.block.next_leader(self.rules);
+            for (warp, part) in round_from(leader, warps) {
+                ran[warp] |= self.resume(warp, ready[warp] & part)?;
             }
         }
+        while let Some(waiter) = self.first_if_all_meet(&mut live)? {
+            if self.rules.barriers[waiter.barrier] > Reach::Block {
+                self.block.may_be_quiet = ran == ready && ready == live;
+                self.block.waiter = Some(waiter);
+                return Ok(Progress::Quiet);
+            }
+            self.pass_barrier(&live, &mut ran)?;
+        }
 
-        if self.block.stopped(self.rules).next().is_none() {
+        if live[..warps].iter().all(|&lanes| lanes == 0) {
             return Ok(Progress::Ended);
         }
-        let idle = |warp: usize| ready[warp] & self.warp(warp).lanes_where(Warp::is_idle);
-        let is_quiet = warps.into_iter().all(|warp| ran[warp] == idle(warp));
+        let is_quiet = (0..warps).all(|warp| ran[warp] == ready[warp] & self.warp(warp).idle());
         Ok(if is_quiet {
             Progress::Quiet
         } else {
@@ -123,16 +142,38 @@ impl Turn<'_, '_> {
         })
     }
 
+    /// All the `live` lanes are at the barrier.
+    fn pass_barrier(&mut self, live: &Masks, ran: &mut Masks) -> Outcome {
+        for warp in (0..self.rules.warps()).filter(|&warp| live[warp] != 0) {
+            self.step(warp, live[warp])?;
+            ran[warp] |= live[warp] | self.open_gates(warp)?;
+        }
+        Ok(())
+    }
+
+    fn find<'w>(&'w self, masks: &mut Masks, lanes_of: impl Fn(Warp<'w>) -> Mask) {
+        for (warp, mask) in masks.iter_mut().enumerate().take(self.rules.warps()) {
+            *mask = lanes_of(self.warp(warp));
+        }
+    }
+
     /// Runs the `chosen` lanes, and then those whose gates open. Returns all that have run.
     fn resume(&mut self, warp: usize, chosen: Mask) -> Outcome<Mask> {
-        let (mut ran, mut left) = (chosen, chosen);
+        let mut left = chosen;
         while let Some(first) = lanes(left).next() {
-            let same_segment = |view: &Warp<'_>, lane| view.segment(lane) == view.segment(first);
-            let group = left & self.warp(warp).lanes_where(same_segment);
+            let group = left & self.warp(warp).companions(first);
             self.step(warp, group)?;
             left &= !group;
         }
-        while let Some(group) = self.warp(warp).open_gate() {
+        Ok(chosen | self.open_gates(warp)?)
+    }
+
+    /// Returns the lanes that have gone through.
+    fn open_gates(&mut self, warp: usize) -> Outcome<Mask> {
+        let mut ran = 0;
+        while self.rules.has_gates
+            && let Some(group) = self.warp(warp).open_gate()
+        {
             self.step(warp, group)?;
             ran |= group;
         }
@@ -144,7 +185,7 @@ impl Turn<'_, '_> {
         let segments = self.block.segments_mut(self.rules, warp);
         let segment = segments[group.trailing_zeros() as usize];
         // A thread that stops again notes otherwise.
-        lanes(group).for_each(|lane| segments[lane] = ENDED);
+        warp::end(segments, group);
         let step = Step {
             warp: warp as u64,
             segment: segment.into(),
@@ -153,27 +194,42 @@ impl Turn<'_, '_> {
         (self.stepper)(self.block.rank, step, &mut self.block.frame)
     }
 
-    /// It is a fault if threads are at different barriers, whatever the others are doing.
-    fn all_meet_at_a_barrier(&self) -> Outcome<bool> {
-        let (mut first, mut all_have_come) = (None, true);
-        for (thread, reason) in self.block.stopped(self.rules) {
-            let Reason::Barrier(own) = reason else {
-                all_have_come = false;
-                continue;
-            };
-            let other = *first.get_or_insert(own);
-            if own != other {
-                let barriers = [own as u64, other as u64];
-                let report = Report::new(Report::SPLIT_BARRIER, self.block.rank, thread, barriers);
-                return Err(Box::new(report));
+    /// The first thread, if all are at a barrier. It is a fault if threads are at different
+    /// barriers, whatever the others are doing. All have started, so this also finds the `live`.
+    fn first_if_all_meet(&self, live: &mut Masks) -> Outcome<Option<Waiter>> {
+        let (block, mut first, mut all_have_come) = (self.block.rank, None, true);
+        for (warp, live) in live.iter_mut().enumerate().take(self.rules.warps()) {
+            *live = 0;
+            for (stop, group) in self.warp(warp).stops() {
+                *live |= group;
+                let Reason::Barrier(barrier) = stop.reason else {
+                    all_have_come = false;
+                    continue;
+                };
+                let thread = first_thread(warp, group);
+                let own = Waiter {
+                    block,
+                    thread,
+                    barrier,
+                };
+                let other = first.get_or_insert(own).barrier;
+                if barrier != other {
+                    let barriers = [barrier as u64, other as u64];
+                    let report = Report::new(Report::SPLIT_BARRIER, block, thread, barriers);
+                    return Err(Box::new(report));
+                }
             }
         }
-        Ok(all_have_come && first.is_some())
+        Ok(first.filter(|_| all_have_come))
     }
 
     fn warp(&self, warp: usize) -> Warp<'_> {
         Warp::new(self.rules, &self.block.frame, warp)
     }
+}
+
+fn first_thread(warp: usize, lanes: Mask) -> usize {
+    warp * WARP + lanes.trailing_zeros() as usize
 }
 
 /// Each thread of a block once, a warp's lanes at a time, from `leader` round to the one before.

@@ -15,15 +15,20 @@
 //! So if all the blocks that have started sleep, none is running and no more can start, then each
 //! has been seen to repeat itself since memory last changed. That is a deadlock. No clock is
 //! involved, and a block that is merely slow counts as running.
+//!
+//! In a cooperative launch it is [`phases`](crate::phases) that gives the turns. There a sweep
+//! breaks off at a barrier that reaches beyond the block, and a later turn finishes it. In a
+//! resident launch it is [`cycles`](crate::cycles), where a wait is never a deadlock.
 
 mod block;
 mod residents;
 mod warp;
 
-use warploom_ir::WARP;
-use warploom_ir::passes::{Notes, Resumable, Stop};
+use warploom_ir::passes::{Notes, Reason, Resumable, Stop};
+use warploom_ir::{Reach, WARP};
 
 use crate::frame::{Extent, PrivateLayout};
+pub(crate) use block::{Block, Turn};
 pub(crate) use residents::Residents;
 
 /// The most blocks that an H100 holds at once: 32 on each of its 132 multiprocessors.
@@ -38,6 +43,8 @@ const MAX_RESIDENT_BYTES: usize = 1 << 30;
 /// What the turns of one kernel's blocks go by.
 pub(crate) struct Rules {
     stops: Vec<Stop>,
+    has_gates: bool,
+    barriers: Vec<Reach>,
     block_size: u32,
     /// The first warp's notes in a frame, and the distance to the next's.
     notes: Notes<Extent>,
@@ -55,7 +62,9 @@ impl Rules {
             notes: (schedule.notes)
                 .map(|note| private.arrays.get(&note).copied().unwrap_or_default()),
             stride: private.stride,
+            has_gates: (schedule.stops.iter()).any(|stop| stop.reason == Reason::Gate),
             stops: schedule.stops,
+            barriers: resumable.barriers.clone(),
         })
     }
 
@@ -69,20 +78,19 @@ impl Rules {
             bytes,
         })
     }
+}
 
-    /// How many blocks may have started and not ended.
-    fn most_residents(&self, frame_bytes: usize) -> usize {
-        let (by_warps, by_bytes) = (
-            MAX_RESIDENT_WARPS / self.warps(),
-            MAX_RESIDENT_BYTES / frame_bytes,
-        );
-        by_warps.min(by_bytes).clamp(1, MAX_RESIDENT_BLOCKS)
-    }
+/// How many blocks of this size may have started and not ended.
+pub(crate) fn most_residents(warps: usize, frame_bytes: usize) -> usize {
+    let by_bytes = MAX_RESIDENT_BYTES / frame_bytes.max(1);
+    (MAX_RESIDENT_WARPS / warps)
+        .min(by_bytes)
+        .clamp(1, MAX_RESIDENT_BLOCKS)
 }
 
 /// How a turn or a sweep went.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Progress {
+pub(crate) enum Progress {
     Quiet,
     Stirred,
     Ended,

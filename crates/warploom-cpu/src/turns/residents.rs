@@ -6,7 +6,7 @@ use std::ops::{ControlFlow, Range};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::block::{Block, Turn};
-use super::{Progress, Rules};
+use super::{Progress, Rules, most_residents};
 use crate::engine::{Outcome, Stepper};
 use crate::frame::Line;
 
@@ -106,7 +106,7 @@ impl State {
     fn next(&mut self, rules: &Rules, frame_bytes: usize) -> Option<Block> {
         let (parked, most) = (
             self.awake.len() + self.asleep.len(),
-            rules.most_residents(frame_bytes),
+            most_residents(rules.warps(), frame_bytes),
         );
         let is_stuck = self.running == 0 && self.awake.is_empty();
         if parked > self.slack && (is_stuck || self.fruitless > FRUITLESS_TURNS * parked) {

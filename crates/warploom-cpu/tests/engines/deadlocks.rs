@@ -32,7 +32,7 @@ fn the_fault_names_a_thread_that_spins() {
     let (flag, rank) = (at(b.buffer(), word(0)), b.rank());
     let waits = b.equals(rank, 3 * 64 + 37);
     b.when(waits, |b| b.wait_for(flag, word(1)));
-    b.push(Op::Barrier);
+    b.push(Op::BLOCK_BARRIER);
     launch(b, 9, &[1], |out| {
         let fault = out.unwrap_err();
         assert_eq!(
@@ -44,7 +44,7 @@ fn the_fault_names_a_thread_that_spins() {
 
 #[test]
 fn a_lock_held_at_a_barrier_or_a_ballot() {
-    assert_stuck(0, |b, lock| b.locked(lock, |b| b.push(Op::Barrier)));
+    assert_stuck(0, |b, lock| b.locked(lock, |b| b.push(Op::BLOCK_BARRIER)));
     assert_stuck(0, |b, lock| {
         b.locked(lock, |b| {
             let active = b.active();
@@ -91,7 +91,7 @@ fn writing_what_is_there_already_is_no_change() {
 fn a_spin_with_barriers_and_ballots_in_it() {
     assert_stuck(0, |b, flag| {
         b.until(|b| {
-            b.push(Op::Barrier);
+            b.push(Op::BLOCK_BARRIER);
             let seen = b.acquire(flag);
             let is_set = b.equals(seen, 1);
             let votes = b.compute(Expr::Ballot(is_set));

@@ -2,13 +2,15 @@
 
 use std::env::var_os;
 use std::num::NonZero;
-use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use warploom_cpu::{CpuDevice, Settings};
-use warploom_hal::{Device, Error, Fault, HostMemory, KernelId, Launch, Program};
-use warploom_ir::{Builder, Kernel, passes, validate};
+use warploom_hal::{
+    Buffer, Concurrency, Device, Event, Fault, HostMemory, KernelId, Launch, Order, Program,
+    Report, Venue, View,
+};
+use warploom_ir::{Builder, Kernel, Reach, passes, validate};
 use warploom_testkit::{Need, skip};
 
 const WATCHDOG: Duration = Duration::from_secs(120);
@@ -21,6 +23,7 @@ pub struct Runner {
     pub name: String,
     device: CpuDevice,
     program: Program,
+    concurrency: Concurrency,
 }
 
 pub fn optimised(builder: Builder) -> Kernel {
@@ -31,13 +34,17 @@ pub fn optimised(builder: Builder) -> Kernel {
     kernel
 }
 
-pub fn devices(workers: u16) -> impl Iterator<Item = CpuDevice> {
-    let settings = Settings {
+pub fn settings(workers: u16) -> Settings {
+    Settings {
         llvm: var_os("WARPLOOM_LLVM").map(Into::into),
         rustup_home: var_os("RUSTUP_HOME").map(Into::into),
         conda_prefix: var_os("CONDA_PREFIX").map(Into::into),
         workers: NonZero::new(workers),
-    };
+    }
+}
+
+pub fn devices(workers: u16) -> impl Iterator<Item = CpuDevice> {
+    let settings = settings(workers);
     let jit = CpuDevice::jit(&settings).map_err(|why| skip(Need::Cpu, why));
     let interpreter = CpuDevice::interpreter(&settings).unwrap();
     [interpreter].into_iter().chain(jit)
@@ -48,40 +55,66 @@ pub fn runners(kernel: &Kernel, worker_counts: &[u16]) -> Vec<Runner> {
         name: format!("{} with {workers} workers", device.info().engine),
         program: device.compile(kernel, KernelId(0)).unwrap(),
         device,
+        concurrency: match kernel.reach() > Some(Reach::Block) {
+            true => Concurrency::Cooperative,
+            false => Concurrency::Independent,
+        },
     };
     let each = |&workers| devices(workers).map(move |device| runner(workers, device));
     worker_counts.iter().flat_map(each).collect()
 }
 
+/// Polls until `condition` holds.
+pub fn eventually(condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < WATCHDOG, "the work hangs");
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+pub fn finish(event: &Event) -> Report {
+    eventually(|| event.is_done());
+    event.report().unwrap()
+}
+
+/// All of a new buffer.
+pub fn view_of<T: bytemuck::Pod + Send + Sync>(elements: &[T]) -> View {
+    View {
+        buffer: Buffer::new(HostMemory::new(elements.to_vec())),
+        offset: 0,
+        bytes: size_of_val(elements),
+    }
+}
+
+/// What a view holds, which no work is writing.
+pub fn contents<T: bytemuck::Pod>(view: &View) -> Vec<T> {
+    let start = view.buffer.get::<HostMemory>().as_ptr();
+    // SAFETY: the tests' views are inside their buffers, and are read only between writers.
+    let bytes = unsafe { std::slice::from_raw_parts(start.add(view.offset), view.bytes) };
+    bytemuck::cast_slice(bytes).to_vec()
+}
+
 impl Runner {
     pub fn run(&self, blocks: u64, params: &[u64], buffers: &[Vec<u64>]) -> Outcome {
-        let upload = |words: &Vec<u64>| {
-            let host = Arc::new(HostMemory::new(words.clone()));
-            self.device.upload(&host).unwrap()
-        };
-        let uploaded: Vec<_> = buffers.iter().map(upload).collect();
+        let views: Vec<_> = buffers.iter().map(|words| view_of(words)).collect();
         let launch = Launch {
             program: self.program.clone(),
             blocks,
             params: params.to_vec(),
-            buffers: uploaded.clone(),
+            views: views.clone(),
+            venue: Venue {
+                concurrency: self.concurrency,
+                ..Venue::default()
+            },
         };
         // SAFETY: each test keeps its indices in range, and the buffers are new and distinct.
-        let done = unsafe { self.device.launch(launch, &[]) }.unwrap();
-        let start = Instant::now();
-        while !done.is_done() {
-            assert!(start.elapsed() < WATCHDOG, "{} hangs", self.name);
-            thread::sleep(Duration::from_millis(1));
+        let done = unsafe { self.device.launch(launch, Order::default()) }.unwrap();
+        match finish(&done).faults[..] {
+            [] => Ok(views.iter().map(contents).collect()),
+            [(0, fault)] => Err(Box::new(fault)),
+            ref faults => panic!("{} reports {faults:?}", self.name),
         }
-        let mut results = buffers.to_vec();
-        for (buffer, words) in uploaded.iter().zip(&mut results) {
-            // SAFETY: the only launch on these buffers has ended.
-            match unsafe { (self.device).read(buffer, None, bytemuck::cast_slice_mut(words)) } {
-                Err(Error::Fault(fault)) => return Err(fault),
-                read => read.unwrap(),
-            }
-        }
-        Ok(results)
     }
 }
 

@@ -22,7 +22,7 @@ fn assert_counts(per_block: u64, count: impl Fn(&mut Builder, Memory)) {
     let mut b = Builder::new("shared", BLOCK_SIZE);
     let (totals, words) = (b.buffer(), b.shared_zeros(4));
     count(&mut b, words);
-    b.push(Op::Barrier);
+    b.push(Op::BLOCK_BARRIER);
     let total = b.load(at(words, word(3)));
     b.release(at(totals, BLOCK), total);
     launch(b, BLOCKS, &[BLOCKS as usize], |out| {

@@ -143,10 +143,14 @@ fn a_ballot_in_a_spin_has_the_lanes_that_are_still_there() {
 fn a_split_barrier_is_still_named_by_its_position() {
     let mut b = Builder::new("split", 64);
     let lock = at(b.buffer(), word(0));
-    b.push(Op::Barrier);
+    b.push(Op::BLOCK_BARRIER);
     b.locked(lock, |_| {});
     let is_early = b.below(THREAD, 32);
-    b.either(is_early, |b| b.push(Op::Barrier), |b| b.push(Op::Barrier));
+    b.either(
+        is_early,
+        |b| b.push(Op::BLOCK_BARRIER),
+        |b| b.push(Op::BLOCK_BARRIER),
+    );
     launch(b, 1, &[1], |out| {
         let fault = out.unwrap_err();
         assert_eq!(

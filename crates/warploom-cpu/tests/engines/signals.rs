@@ -55,7 +55,7 @@ fn roll_call(block_size: u32, blocks: u64, attempt_cost: u64) -> Builder {
         let spent = b.read(spent);
         b.fetch(AtomicOp::Max, at(words, word(1)), spent);
     });
-    b.push(Op::Barrier);
+    b.push(Op::BLOCK_BARRIER);
     b
 }
 
@@ -96,9 +96,9 @@ fn a_block_waits_as_one_through_shared_memory() {
             let now = b.compute(Expr::Load(next, Some(MemoryOrder::Relaxed.into())));
             b.store(seen, now);
         });
-        b.push(Op::Barrier);
+        b.push(Op::BLOCK_BARRIER);
         let now = b.load(seen);
-        b.push(Op::Barrier);
+        b.push(Op::BLOCK_BARRIER);
         b.compare(CompareOp::Eq, now, turn)
     });
     b.when(is_first, |b| _ = b.fetch(AtomicOp::Add, next, word(1)));

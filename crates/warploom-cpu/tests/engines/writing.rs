@@ -33,6 +33,22 @@ pub trait Writing: Sized {
         self.buffer_of(Type::U64)
     }
 
+    fn param(&mut self) -> Operand {
+        let (name, ty) = ("param".to_owned(), Type::U64);
+        Input::Param(self.b().kernel.params.push(Param { name, ty })).into()
+    }
+
+    fn check(&mut self, holds: Operand) {
+        let (b, location, message) = (self.b(), Location::default(), Message(Vec::new()));
+        let site = b.kernel.fault_sites.push(FaultSite { location, message });
+        let values = Vec::new();
+        b.push(Op::Check {
+            holds,
+            site,
+            values,
+        });
+    }
+
     /// A shared array, with a barrier after the code that clears it.
     fn shared_zeros(&mut self, len: u64) -> Memory {
         let b = self.b();
@@ -44,7 +60,7 @@ pub trait Writing: Sized {
         b.when(is_first, |b| {
             (0..len).for_each(|index| b.store(at(array, word(index)), word(0)));
         });
-        b.push(Op::Barrier);
+        b.push(Op::BLOCK_BARRIER);
         array
     }
 

@@ -6,8 +6,9 @@ use warploom_ir::{Element, Handle, Kernel, Memory, PrivateArray, SharedLen};
 use super::names::Names;
 use super::writer::Writer;
 
-/// The shared memory that the generated code may take for itself: the word of `elect_barrier`,
-/// padded to the alignment of dynamic shared memory.
+/// The shared memory that the generated code may take for itself: the word of `elect_barrier`, and
+/// the prelude's `Block`, or its `Team` and a resident block's state, padded to the alignment of
+/// dynamic shared memory.
 pub(crate) const OWN_SHARED_BYTES: usize = 16;
 
 /// The most shared memory that CUDA lets a kernel declare with a fixed size.
@@ -37,12 +38,12 @@ impl Placement {
 }
 
 pub(super) fn shared(out: &mut Writer, names: Names<'_>) {
-    let placement = Placement::of(names.0);
+    let placement = Placement::of(names.kernel);
     if placement == Placement::Dynamic {
         out.line("u8* shared_rest = dynamic_shared();");
     }
     // Arrays of a fixed size come first, so that their addresses are constants.
-    let mut arrays: Vec<_> = names.0.shared.iter().collect();
+    let mut arrays: Vec<_> = names.kernel.shared.iter().collect();
     arrays.sort_by_key(|(_, array)| matches!(array.len, SharedLen::Param(_)));
     for (handle, array) in arrays {
         let memory = Memory::Shared(handle);
@@ -68,7 +69,7 @@ pub(super) fn shared(out: &mut Writer, names: Names<'_>) {
 }
 
 pub(super) fn private(out: &mut Writer, names: Names<'_>) {
-    for (handle, bytes) in private_sizes(names.0) {
+    for (handle, bytes) in private_sizes(names.kernel) {
         out.line(declarator(names, Memory::Private(handle), bytes) + ";");
     }
 }
@@ -87,8 +88,8 @@ fn private_sizes(kernel: &Kernel) -> impl Iterator<Item = (Handle<PrivateArray>,
 
 /// Tables are in global memory. Constant memory holds only 64 KiB, and serves one address at a time.
 pub(super) fn tables(out: &mut Writer, names: Names<'_>) {
-    let used = accessed_arrays(&names.0.body);
-    for (handle, table) in names.0.tables.iter() {
+    let used = accessed_arrays(&names.kernel.body);
+    for (handle, table) in names.kernel.tables.iter() {
         let memory = Memory::Table(handle);
         if !used.contains(&memory) {
             continue;
@@ -111,7 +112,7 @@ fn hexadecimal(little_endian: &[u8]) -> String {
 
 fn declarator(names: Names<'_>, memory: Memory, bytes: usize) -> String {
     let (unit, name) = (names.unit(memory), names.array(memory));
-    let alignment = match names.0.element_of(memory) {
+    let alignment = match names.kernel.element_of(memory) {
         Element::Scalar(_) => "",
         Element::Record(_) => "__align__(8) ",
     };

@@ -41,7 +41,7 @@ fn has_divergent_barrier(shapes: &Shapes, block: &Block, mut apart: bool) -> boo
     block.iter().any(|Stmt { op, .. }| {
         let some_leave = breaks_from(op).any(|scope| shapes.is_divergent(scope));
         let apart_inside = match op {
-            Op::Barrier => return apart,
+            Op::Barrier(_) => return apart,
             Op::If(condition, ..) => apart || shapes.operand(*condition) != Shape::Uniform,
             Op::Loop(_) => apart || some_leave,
             _ => apart,

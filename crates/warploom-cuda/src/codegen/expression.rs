@@ -8,7 +8,7 @@ use super::atomics::Cell;
 use super::names::{Names, literal, unsigned};
 
 pub(super) fn expression(names: Names<'_>, expr: &Expr) -> String {
-    let ty = names.0.result_of(expr);
+    let ty = names.kernel.result_of(expr);
     let text = |operand| names.operand(operand);
     match *expr {
         Expr::Unary(op, a) if ty.is_float() => float_unary(op, ty, &text(a)),
@@ -18,7 +18,7 @@ pub(super) fn expression(names: Names<'_>, expr: &Expr) -> String {
         Expr::Compare(op, a, b) => format!("{} {} {}", text(a), comparison(op), text(b)),
         Expr::Fma(a, b, c) => maths("fma", ty, &[&text(a), &text(b), &text(c)]),
         Expr::Select(condition, a, b) => format!("{} ? {} : {}", text(condition), text(a), text(b)),
-        Expr::Cast(_, a) => cast(names.0.type_of(a), ty, &text(a)),
+        Expr::Cast(_, a) => cast(names.kernel.type_of(a), ty, &text(a)),
         Expr::Bitcast(_, a) => format!("bitcast<{ty}>({})", text(a)),
         Expr::Read(local) => names.local(local),
         Expr::Load(at, None) if ty == Type::Bool => format!("{} != 0", names.element(at)),
@@ -51,7 +51,7 @@ pub(super) fn expression(names: Names<'_>, expr: &Expr) -> String {
 /// The bits of an operand, as a `u64`.
 pub(super) fn bits(names: Names<'_>, operand: Operand) -> String {
     let text = names.operand(operand);
-    match names.0.type_of(operand) {
+    match names.kernel.type_of(operand) {
         Type::U64 => text,
         ty if ty.is_float() => format!("bitcast<{}>({text})", unsigned(ty)),
         _ => format!("u64({text})"),

@@ -146,5 +146,5 @@ pub(super) fn breaks_from(op: &Op) -> impl Iterator<Item = Handle<Label>> {
 
 /// Whether a lane inside `op` can stop at a barrier or break to a scope outside.
 fn can_divert(op: &Op) -> bool {
-    op.contains(&|op| matches!(op, Op::Barrier)) || breaks_from(op).next().is_some()
+    op.contains(&|op| matches!(op, Op::Barrier(_))) || breaks_from(op).next().is_some()
 }

@@ -1,92 +1,132 @@
 //! Prints a kernel as CUDA C++ that needs no header.
 //!
 //! This file prints what surrounds the kernel's own code: the signature, and the two ends of the
-//! protocol that [`crate::status`] describes.
+//! protocol that [`crate::faults`] describes.
 
 mod arrays;
 mod atomics;
 mod barriers;
+mod company;
+mod cycles;
 mod expression;
 mod landmarks;
 mod masks;
+mod members;
 mod names;
 mod prelude;
 mod rendezvous;
 mod statement;
+mod turns;
 mod writer;
 
 use warploom_ir::analysis::{contains, walk};
-use warploom_ir::{Access, Kernel, Memory, Op};
+use warploom_ir::{Access, Kernel, Memory, Op, Waves};
 
 pub(crate) use arrays::{OWN_SHARED_BYTES, Placement, private_bytes};
 use barriers::Barriers;
+pub(crate) use company::{Company, GRID_BYTES};
+pub(crate) use cycles::COMMONS_BYTES;
 use landmarks::Landmarks;
 use masks::Masks;
+pub(crate) use members::entry_point;
+use members::{Member, Role};
 use names::Names;
-pub(crate) use names::entry_point;
+use turns::Turns;
 use writer::Writer;
 
-/// The argument through which a kernel prints.
-const LOG: &str = "print_log";
+/// What every module of ours starts with.
+pub(crate) const COMMON_PRELUDE: &str = concat!(
+    include_str!("prelude/core.cuh"),
+    "\n",
+    include_str!("prelude/faults.cuh")
+);
 
-/// The CUDA C++ for a valid kernel.
+/// What a module adds to that to take a roll-call.
+pub(crate) const MEETING_PRELUDE: [&str; 4] = [
+    prelude::ATOMICS,
+    prelude::GRID,
+    prelude::CLOCK,
+    prelude::MEETING,
+];
+
+/// The CUDA C++ for a valid kernel, with an entry point for each of its [members](Kernel::members).
 ///
-/// The entry point takes the launch's serial number and kernel id as one struct, then each param,
-/// then the address and length of each buffer, and last, if it prints, the address of a log.
+/// An entry point takes a struct that says where faults and prints go, then what it needs to wait
+/// beyond its block or to be resident, then each param, and then the address and length of each
+/// buffer. `open` and `steer` take one word more.
 pub fn source(kernel: &Kernel) -> String {
-    let outline = Outline::of(kernel);
-    let mut out = Writer::new(prelude::text(&outline));
-    let names = Names(kernel);
-    let inputs = buffers_where(names, Access::reads);
-    let mut outputs = buffers_where(names, Access::writes);
-    if outputs.is_empty() && outline.prints {
-        // Threads learn of each other's faults through an output, and the log has a status too.
-        outputs.push(LOG.to_owned());
+    let members = Member::all(kernel);
+    let outlines: Vec<_> = members.iter().map(Outline::of).collect();
+    let mut out = Writer::new(prelude::text(&outlines));
+    for outline in &outlines {
+        function(&mut out, outline);
     }
-
-    arrays::tables(&mut out, names);
-    signature(&mut out, &outline);
-    if let Some(first_output) = outputs.first() {
-        skip_after_fault(&mut out, &inputs, &outputs);
-        for buffer in buffers_where(names, |access| access == Access::Overwrite) {
-            out.line(format!(
-                "if (is_first_thread()) make_sound({buffer}, launch);"
-            ));
-        }
-        arrays::shared(&mut out, names);
-        arrays::private(&mut out, names);
-        if let Some(values) = outline.most_fault_values() {
-            // C++ has no empty arrays, and the braces keep `goto failed` from passing an
-            // initialisation.
-            out.line(format!("Fault<{}> fault;", values.max(1)));
-            out.open("{");
-            statement::body(&mut out, &outline, Some(first_output));
-            out.line("return;");
-            out.close("}");
-            record_fault(&mut out, first_output, &outputs);
-        } else {
-            statement::body(&mut out, &outline, None);
-        }
-    } else {
-        out.line(
-            "// The kernel writes no buffer, so neither its work nor its faults could be seen.",
-        );
-    }
-    out.close("}");
     out.finish()
 }
 
-/// Whether the kernel's entry point takes a log.
+fn function(out: &mut Writer, outline: &Outline<'_>) {
+    let names = outline.names;
+    let code = |out: &mut Writer| match outline.turns {
+        Some(_) if outline.is_resident() => cycles::repeat(out, outline),
+        Some(turns) => turns::repeat(out, outline, turns),
+        None => statement::body(out, outline),
+    };
+    let position = names.role.position();
+    if position != Waves::ROOT {
+        out.line("");
+    }
+    arrays::tables(out, names);
+    signature(out, outline);
+    members::admit(out, names);
+    outline.company.join(out);
+    arrays::shared(out, names);
+    arrays::private(out, names);
+    if let Some(values) = outline.fault_values {
+        // C++ has no empty arrays, and the braces keep `goto failed` from passing an initialisation.
+        out.line(format!("Fault<{}> fault;", values.max(1)));
+        out.open("{");
+        code(out);
+        out.line("return;");
+        out.close("}");
+        out.line("failed:");
+        out.line(match (position, names.block_rank()) {
+            _ if outline.is_resident() => "thread.fail(fault);".to_owned(),
+            (Waves::ROOT, _) => "record_fault(launch, fault);".to_owned(),
+            (_, block) => format!("record_fault(launch, fault, {position}, {block});"),
+        });
+        if outline.company == Company::Places {
+            out.line("thread.tell_of_failure();");
+        }
+    } else {
+        code(out);
+    }
+    out.close("}");
+}
+
+/// The most values that a launch of the kernel writes with a fault.
+pub(crate) fn recorded_values(kernel: &Kernel) -> usize {
+    // A roll-call's fault has one.
+    let least = usize::from(Company::of(kernel) == Company::Places);
+    let of_member = |member| most_fault_values(member, Barriers::of(member));
+    let most = kernel.members().filter_map(of_member).max();
+    most.map_or(least, |values| values.max(1))
+}
+
+/// Whether the kernel's own code needs a log.
 pub(crate) fn prints(kernel: &Kernel) -> bool {
     contains(&kernel.body, |op| matches!(op, Op::Print { .. }))
 }
 
 /// What is decided for a kernel as a whole.
 struct Outline<'k> {
-    kernel: &'k Kernel,
+    names: Names<'k>,
     lanes: Lanes<'k>,
     barriers: Barriers,
-    prints: bool,
+    company: Company,
+    /// Only a child or a resident kernel takes any.
+    turns: Option<Turns>,
+    /// The most values that one of its faults shows, or `None` if it cannot fail.
+    fault_values: Option<usize>,
 }
 
 /// How a shuffle, a ballot or a warp barrier learns its active lanes.
@@ -98,43 +138,50 @@ enum Lanes<'k> {
 }
 
 impl<'k> Outline<'k> {
-    fn of(kernel: &'k Kernel) -> Self {
+    fn of(member: &'k Member<'_>) -> Self {
+        let (kernel, role) = (&*member.kernel, member.role);
         let (masks, landmarks) = (Masks::of(kernel), Landmarks::of(kernel));
         Self {
-            kernel,
+            names: Names { kernel, role },
             lanes: if rendezvous::is_needed(kernel, &masks, &landmarks) {
                 Lanes::Gathered(landmarks)
             } else {
                 Lanes::Tracked(masks)
             },
-            barriers: Barriers::of(kernel),
-            prints: prints(kernel),
+            barriers: member.barriers,
+            company: member.company,
+            turns: match role {
+                Role::Child { .. } => Some(Turns::of(kernel)),
+                Role::Resident { .. } => Some(Turns::Together),
+                _ => None,
+            },
+            fault_values: most_fault_values(kernel, member.barriers),
         }
     }
 
-    /// The most values that one of the kernel's faults shows, or `None` if it cannot fail.
-    fn most_fault_values(&self) -> Option<usize> {
-        let mut most = (self.barriers == Barriers::MaySplit).then_some(2);
-        walk(&self.kernel.body, |op| {
-            if let Op::Check { values, .. } = op {
-                most = most.max(Some(values.len()));
-            }
-        });
-        most
+    fn is_resident(&self) -> bool {
+        matches!(self.names.role, Role::Resident { .. })
+    }
+
+    /// Whether a fault, its own or another kernel's, can end some of its threads and not others.
+    fn can_lose_threads(&self) -> bool {
+        self.fault_values.is_some() || self.company == Company::Places || self.turns.is_some()
     }
 }
 
-fn buffers_where(names: Names<'_>, test: impl Fn(Access) -> bool) -> Vec<String> {
-    let buffers = names.0.buffers.iter();
-    buffers
-        .filter(|(_, buffer)| test(buffer.access))
-        .map(|(handle, _)| names.array(Memory::Buffer(handle)))
-        .collect()
+fn most_fault_values(kernel: &Kernel, barriers: Barriers) -> Option<usize> {
+    let mut most = (barriers == Barriers::MaySplit).then_some(2);
+    walk(&kernel.body, |op| {
+        if let Op::Check { values, .. } = op {
+            most = most.max(Some(values.len()));
+        }
+    });
+    most
 }
 
 fn signature(out: &mut Writer, outline: &Outline<'_>) {
-    let (kernel, names) = (outline.kernel, Names(outline.kernel));
-    let (threads, entry) = (kernel.block_size, entry_point(kernel));
+    let names @ Names { kernel, role } = outline.names;
+    let (threads, entry) = (kernel.block_size, entry_point(kernel, role.position()));
     out.open(format!(
         "extern \"C\" __global__ void __launch_bounds__({threads}) {entry}("
     ));
@@ -150,33 +197,16 @@ fn signature(out: &mut Writer, outline: &Outline<'_>) {
             _ => format!("{unit}* {name}, const u64 {len}"),
         }
     });
-    let log = outline.prints.then(|| format!("Log* {LOG}"));
-    for next in params.chain(buffers).chain(log) {
+    let own = outline
+        .company
+        .parameters()
+        .iter()
+        .chain(outline.is_resident().then_some(&"const Stay stay"))
+        .map(|&own| own.to_owned());
+    let last = role.parameter().map(str::to_owned);
+    for next in own.chain(params).chain(buffers).chain(last) {
         out.line(std::mem::replace(&mut previous, next) + ",");
     }
     out.line(previous);
     out.reopen(") {");
-}
-
-fn skip_after_fault(out: &mut Writer, inputs: &[String], outputs: &[String]) {
-    if inputs.is_empty() {
-        return;
-    }
-    let cause = format!("earlier_fault({{{}}}, launch)", inputs.join(", "));
-    out.open(format!("if (const Status* cause = {cause}) {{"));
-    out.line("if (!is_first_thread()) return;");
-    for output in outputs {
-        out.line(format!("pass_on(cause, {output});"));
-    }
-    out.line("return;");
-    out.close("}");
-}
-
-fn record_fault(out: &mut Writer, first_output: &str, outputs: &[String]) {
-    out.line("failed:");
-    out.open(format!("if (is_first_to_fail({first_output}, launch)) {{"));
-    for output in outputs {
-        out.line(format!("record({output}, launch, fault);"));
-    }
-    out.close("}");
 }

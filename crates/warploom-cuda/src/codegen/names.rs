@@ -7,15 +7,12 @@ use warploom_ir::{
     Address, Buffer, Constant, Element, Handle, Input, Kernel, Local, Memory, Operand, Param, Type,
 };
 
+use super::members::Role;
+
 /// The most characters of a source name that are kept.
 const MAX_NAME: usize = 48;
 
-/// The name of the kernel's function, which profilers show.
-pub(crate) fn entry_point(kernel: &Kernel) -> String {
-    identifier("warploom", &kernel.name)
-}
-
-fn identifier(prefix: &str, name: &str) -> String {
+pub(super) fn identifier(prefix: &str, name: &str) -> String {
     let words = name.split(|c: char| !c.is_ascii_alphanumeric());
     let tail = words.filter(|word| !word.is_empty());
     let tail = tail.flat_map(|word| "_".chars().chain(word.chars()));
@@ -69,31 +66,42 @@ fn short_decimal(x: f64, suffix: &str) -> Option<String> {
 
 /// The spelling of what is in one kernel's tables.
 #[derive(Clone, Copy)]
-pub(super) struct Names<'k>(pub &'k Kernel);
+pub(super) struct Names<'k> {
+    pub kernel: &'k Kernel,
+    pub role: Role,
+}
 
 impl Names<'_> {
     pub fn param(self, param: Handle<Param>) -> String {
-        identifier(&format!("p{}", param.index()), &self.0.params[param].name)
+        identifier(
+            &format!("p{}", param.index()),
+            &self.kernel.params[param].name,
+        )
     }
 
     pub fn local(self, local: Handle<Local>) -> String {
-        identifier(&format!("l{}", local.index()), &self.0.locals[local].name)
+        identifier(
+            &format!("l{}", local.index()),
+            &self.kernel.locals[local].name,
+        )
     }
 
     pub fn array(self, memory: Memory) -> String {
         match memory {
             Memory::Buffer(buffer) => self.of_buffer('b', buffer),
             Memory::Shared(array) => format!("s{}", array.index()),
-            Memory::Private(array) => {
-                identifier(&format!("a{}", array.index()), &self.0.private[array].name)
-            }
-            Memory::Table(table) => format!("t{}", table.index()),
+            Memory::Private(array) => identifier(
+                &format!("a{}", array.index()),
+                &self.kernel.private[array].name,
+            ),
+            // Tables lie outside the functions, which may be several.
+            Memory::Table(table) => format!("t{}_{}", table.index(), self.role.position()),
         }
     }
 
     /// The type of which C++ takes an array to be made.
     pub fn unit(self, memory: Memory) -> Type {
-        match (self.0.element_of(memory), memory) {
+        match (self.kernel.element_of(memory), memory) {
             (Element::Record(_), _) => Type::U8,
             // Not every float can be written as a C++ constant.
             (Element::Scalar(ty), Memory::Table(_)) => unsigned(ty),
@@ -107,7 +115,7 @@ impl Names<'_> {
 
     fn of_buffer(self, kind: char, buffer: Handle<Buffer>) -> String {
         let prefix = format!("{kind}{}", buffer.index());
-        identifier(&prefix, &self.0.buffers[buffer].name)
+        identifier(&prefix, &self.kernel.buffers[buffer].name)
     }
 
     pub fn element(self, Address { memory, ty, index }: Address) -> String {
@@ -115,6 +123,13 @@ impl Names<'_> {
         match stored(ty) {
             ty if ty == self.unit(memory) => format!("{array}[{index}]"),
             ty => format!("as<{ty}>({array})[{index}]"),
+        }
+    }
+
+    pub fn block_rank(self) -> &'static str {
+        match self.role {
+            Role::Child { .. } => "block",
+            _ => "u64(blockIdx.x)",
         }
     }
 
@@ -127,7 +142,7 @@ impl Names<'_> {
             Operand::Input(Input::ThreadRank) => "u64(threadIdx.x)".to_owned(),
             Operand::Input(Input::Lane) => "u64(threadIdx.x % 32)".to_owned(),
             Operand::Input(Input::Warp) => "u64(threadIdx.x / 32)".to_owned(),
-            Operand::Input(Input::BlockRank) => "u64(blockIdx.x)".to_owned(),
+            Operand::Input(Input::BlockRank) => self.block_rank().to_owned(),
             Operand::Input(Input::BlockCount) => "u64(gridDim.x)".to_owned(),
         }
     }

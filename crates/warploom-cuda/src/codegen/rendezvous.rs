@@ -58,7 +58,7 @@ fn ballot_stalls(
     mut lagging: bool,
 ) -> bool {
     demands(block, at_end).any(|(Stmt { op, .. }, after)| {
-        if is_collective(op) || matches!(op, Op::Barrier) {
+        if is_collective(op) || matches!(op, Op::Barrier(_)) {
             lagging = false;
             return false;
         }

@@ -1,7 +1,7 @@
 //! C++ for the statements of a kernel.
 
-use warploom_ir::analysis::contains;
-use warploom_ir::{Block, Handle, Label, Op, Operand, Stmt};
+use warploom_ir::analysis::{contains, may_wait};
+use warploom_ir::{Block, Handle, Label, Op, Operand, Reach, Stmt};
 
 use super::atomics::{fence, fenced};
 use super::barriers::Barriers;
@@ -9,14 +9,14 @@ use super::expression::{bits, expression};
 use super::masks::{self, Demand, Plan, Rejoin, demands, is_collective};
 use super::names::Names;
 use super::writer::Writer;
-use super::{LOG, Lanes, Outline, rendezvous};
+use super::{Company, Lanes, Outline, rendezvous};
 
 /// Rounds of a loop between two looks for another thread's fault.
 const POLL_PERIOD: u32 = 256;
 
-/// Prints the kernel's code. If it can fail, `witness` is the buffer that shows a fault first.
-pub(super) fn body(out: &mut Writer, outline: &Outline<'_>, witness: Option<&str>) {
-    let kernel = outline.kernel;
+/// Prints the kernel's code.
+pub(super) fn body(out: &mut Writer, outline: &Outline<'_>) {
+    let kernel = outline.names.kernel;
     if contains(&kernel.body, is_collective) {
         out.line(format!("u32 active = {};", masks::initial(kernel)));
     }
@@ -25,9 +25,8 @@ pub(super) fn body(out: &mut Writer, outline: &Outline<'_>, witness: Option<&str
     }
     let mut printer = Printer {
         out,
-        names: Names(kernel),
+        names: outline.names,
         outline,
-        witness,
         depends_on_others: false,
         enclosing: Vec::new(),
         steps: Vec::new(),
@@ -49,7 +48,6 @@ struct Printer<'a> {
     out: &'a mut Writer,
     names: Names<'a>,
     outline: &'a Outline<'a>,
-    witness: Option<&'a str>,
     /// Whether the thread may by now have taken a value from another.
     depends_on_others: bool,
     enclosing: Vec<Enclosing>,
@@ -76,12 +74,12 @@ impl Printer<'_> {
         }
         let line = match stmt.op {
             Op::Let(value, ref expr) => {
-                let (ty, name) = (names.0.values[value].ty, Operand::Value(value));
+                let (ty, name) = (names.kernel.values[value].ty, Operand::Value(value));
                 let (name, expr) = (names.operand(name), expression(names, expr));
                 format!("const {ty} {name} = {expr};")
             }
             Op::Declare(local, first) => {
-                let ty = names.0.locals[local].ty;
+                let ty = names.kernel.locals[local].ty;
                 format!("{ty} {} = {};", names.local(local), names.operand(first))
             }
             Op::Assign(local, value) => {
@@ -108,11 +106,8 @@ impl Printer<'_> {
                 let values = values
                     .iter()
                     .map(|&value| format!(", {}", bits(names, value)));
-                format!(
-                    "print({LOG}, {}{});",
-                    site.index(),
-                    values.collect::<String>()
-                )
+                let (block, values) = (names.block_rank(), values.collect::<String>());
+                format!("print(launch, {block}, {}{values});", site.index())
             }
             Op::Fence(atomicity) => match fence(atomicity) {
                 Some(fence) => fence,
@@ -121,7 +116,7 @@ impl Printer<'_> {
             Op::WarpBarrier => "warp_barrier(active);".to_owned(),
             Op::Return => "return;".to_owned(),
             Op::Break(label) => return self.leave(stmt, label),
-            Op::Barrier => return self.barrier(stmt),
+            Op::Barrier(reach) => return self.barrier(stmt, reach),
             Op::If(condition, ref then, ref otherwise) => {
                 return self.branch(stmt, after, condition, [then, otherwise]);
             }
@@ -177,16 +172,19 @@ impl Printer<'_> {
     }
 
     /// A loop may wait for a thread that has failed, or count to a value that it never wrote. So
-    /// one that can depend on another thread looks for a fault now and then.
+    /// one that can depend on another thread looks for a fault now and then. Only one that spins
+    /// looks at other places too, which is slow. Any loop of a resident kernel can be aborted.
     fn repeat(&mut self, stmt: &Stmt, after: Demand, body: &Block) {
         self.depends_on_others |= contains(body, communicates);
-        let witness = self.witness.filter(|_| self.depends_on_others);
+        let meets = self.outline.company == Company::Places;
+        let is_resident = self.outline.is_resident();
+        let polls = is_resident || (self.depends_on_others && self.outline.can_lose_threads());
         let round = self.temporary("round");
         let is_landmark = self.enter_landmark(&stmt.op, &round);
-        self.out.open(match (is_landmark, witness) {
+        self.out.open(match (is_landmark, polls) {
             (true, _) => format!("for (u64 {round} = 1;; ++{round}) {{"),
-            (false, Some(_)) => format!("for (u32 {round} = 1;; ++{round}) {{"),
-            (false, None) => "for (;;) {".to_owned(),
+            (false, true) => format!("for (u32 {round} = 1;; ++{round}) {{"),
+            (false, false) => "for (;;) {".to_owned(),
         });
         self.block(body, self.plan(&stmt.op, after).inside);
         if matches!(&self.outline.lanes, Lanes::Gathered(landmarks) if landmarks.waits(&stmt.op)) {
@@ -195,10 +193,17 @@ impl Printer<'_> {
         if is_landmark {
             self.steps.pop();
         }
-        if let Some(witness) = witness {
+        if polls {
+            let has_failed = if is_resident {
+                "thread.must_stop()"
+            } else if meets && may_wait(self.names.kernel, body) {
+                "thread.has_any_failed()"
+            } else {
+                "has_failed(launch)"
+            };
             // Here, unlike at the top, NVRTC still unrolls a short loop and then drops this.
             self.out.line(format!(
-                "if ({round} % {POLL_PERIOD} == 0 && failed_now({witness}, launch)) return;"
+                "if ({round} % {POLL_PERIOD} == 0 && {has_failed}) return;"
             ));
         }
         self.out.close("}");
@@ -210,7 +215,7 @@ impl Printer<'_> {
         self.out.line(format!("goto end{};", label.index()));
     }
 
-    fn barrier(&mut self, stmt: &Stmt) {
+    fn barrier(&mut self, stmt: &Stmt, reach: Reach) {
         let ballots = self.vote_absent(None);
         if matches!(self.outline.lanes, Lanes::Gathered(_)) {
             self.out.line("warp.retire();");
@@ -218,6 +223,7 @@ impl Printer<'_> {
         if self.outline.barriers == Barriers::MaySplit {
             let (mine, elected) = (self.barriers_printed, self.temporary("elected"));
             let fault = format!("{{SPLIT_BARRIER, {{{mine}, {elected}}}}}");
+            self.announce_barrier();
             self.out.mark(stmt.location);
             self.out
                 .line(format!("const u32 {elected} = elect_barrier({mine});"));
@@ -226,11 +232,27 @@ impl Printer<'_> {
             ));
         }
         self.barriers_printed += 1;
+        self.announce_barrier();
         self.out.mark(stmt.location);
-        self.out.line("__barrier_sync(0);");
+        self.out.line(match reach {
+            // What follows may tell the host of a result, which a block that has lost threads lacks.
+            Reach::Block if self.outline.is_resident() => {
+                "__barrier_sync(0); if (thread.is_stopping()) return;"
+            }
+            Reach::Block => "__barrier_sync(0);",
+            Reach::Grid => "thread.sync_grid();",
+            Reach::Places => "thread.sync_places(); if (thread.must_stop()) return;",
+        });
         for entered in ballots {
             // The other lanes have had their ballot and gone on.
             self.out.line(format!("{entered} = active;"));
+        }
+    }
+
+    /// Tells the threads that have ended their [turn](super::turns) that this one has not.
+    fn announce_barrier(&mut self) {
+        if self.outline.turns.is_some() {
+            self.out.line("teammate.announce();");
         }
     }
 
@@ -301,5 +323,5 @@ impl Printer<'_> {
 }
 
 fn communicates(op: &Op) -> bool {
-    matches!(op, Op::Barrier) || is_collective(op) || op.order().is_some()
+    matches!(op, Op::Barrier(_)) || is_collective(op) || op.order().is_some()
 }

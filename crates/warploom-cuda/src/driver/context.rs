@@ -1,9 +1,10 @@
-//! A GPU's facts, and its primary context with our compute stream.
+//! A GPU's facts, and its primary context.
 
+use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
-use warploom_hal::{Error, Limits, Result};
+use warploom_hal::{Error, Result};
 
 use super::{Driver, Outcome, Raw, call};
 
@@ -14,13 +15,18 @@ const OLDEST_SM: u32 = 70;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Gpu {
     pub(super) device: sys::CUdevice,
-    pub(super) ordinal: i32,
-    pub(super) memory_bytes: usize,
+    pub ordinal: i32,
     pub(super) has_memory_pools: bool,
+    pub(super) has_virtual_memory: bool,
     /// The compute capability, as in `sm_90`.
     pub sm: u32,
     pub multiprocessors: u32,
-    pub limits: Limits,
+    pub can_cooperate: bool,
+    pub max_block_size: u32,
+    /// The most threads of a block, and blocks of a grid, along x, y and z.
+    pub max_block: [u32; 3],
+    pub max_grid: [u32; 3],
+    pub max_shared_bytes: usize,
 }
 
 impl Gpu {
@@ -47,12 +53,9 @@ impl Gpu {
     }
 
     fn query(ordinal: i32) -> Outcome<Self> {
-        let (mut device, mut memory_bytes) = (0, 0);
-        // SAFETY: the driver is initialised, and these need no context.
-        unsafe {
-            call!(cuDeviceGet(&mut device, ordinal))?;
-            call!(cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
-        }
+        let mut device = 0;
+        // SAFETY: the driver is initialised, and this needs no context.
+        unsafe { call!(cuDeviceGet(&mut device, ordinal)) }?;
         let get = |attribute| {
             let mut value = 0;
             // SAFETY: as above.
@@ -62,18 +65,28 @@ impl Gpu {
         let major = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         let shared_bytes = get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        let virtual_memory =
+            get(Attribute::CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED)?;
         Ok(Self {
             device,
             ordinal,
-            memory_bytes,
             has_memory_pools: get(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            has_virtual_memory: virtual_memory != 0,
             sm: major * 10 + minor,
             multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-            limits: Limits {
-                block_size: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-                blocks: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?.into(),
-                shared_bytes: shared_bytes as usize,
-            },
+            can_cooperate: get(Attribute::CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0,
+            max_block_size: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            max_block: [
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+            ],
+            max_grid: [
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+            ],
+            max_shared_bytes: shared_bytes as usize,
         })
     }
 }
@@ -81,56 +94,50 @@ impl Gpu {
 /// The primary context of a GPU, which other CUDA libraries in the process share.
 ///
 /// Like CUDA's own runtime we never release it, as making it again takes a good part of a second.
-#[derive(Debug)]
-pub(crate) struct Context {
-    raw: Raw<sys::CUctx_st>,
-    compute: Raw<sys::CUstream_st>,
-}
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Context(pub(super) Raw<sys::CUctx_st>);
 
 impl Context {
-    pub fn new(gpu: &Gpu) -> Outcome<Self> {
+    pub fn of(gpu: &Gpu) -> Outcome<Self> {
         let mut raw = null_mut();
-        // SAFETY: the device is the driver's, and the context is current when the stream is made.
-        let compute = unsafe {
-            call!(cuDevicePrimaryCtxRetain(&mut raw, gpu.device))?;
-            call!(cuCtxSetCurrent(raw))?;
-            new_stream()?
-        };
-        let raw = Raw(raw);
-        Ok(Self { raw, compute })
+        // SAFETY: the device is the driver's.
+        unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, gpu.device)) }?;
+        Ok(Self(Raw(raw)))
     }
 
-    /// Makes the context current on this thread, and gives the compute stream.
-    pub(super) fn enter(&self) -> Outcome<sys::CUstream> {
+    /// Makes the context current on this thread.
+    pub fn enter(self) -> Outcome<Current> {
         // SAFETY: the context is retained for good.
-        unsafe { call!(cuCtxSetCurrent(self.raw.0)) }?;
-        Ok(self.compute.0)
+        unsafe { call!(cuCtxSetCurrent(self.0.0)) }?;
+        Ok(Current {
+            context: self,
+            _this_thread: PhantomData,
+        })
     }
 
-    /// Waits for all that is on the compute stream, and leaves the context current.
-    pub(super) fn drain(&self) -> Outcome {
-        // SAFETY: the stream lives as long as `self`.
-        unsafe { call!(cuStreamSynchronize(self.enter()?)) }
-    }
-}
-
-impl Drop for Context {
-    fn drop(&mut self) {
-        if let Ok(compute) = self.enter() {
-            // SAFETY: nothing uses the stream again, and the driver lets queued work finish.
-            let _ = unsafe { call!(cuStreamDestroy_v2(compute)) };
-        }
+    /// Makes it current only for these calls.
+    pub(super) fn visit(self, calls: impl FnOnce() -> Outcome) -> Outcome {
+        // SAFETY: the context is retained for good.
+        unsafe { call!(cuCtxPushCurrent_v2(self.0.0)) }?;
+        let (outcome, mut popped) = (calls(), null_mut());
+        // SAFETY: this undoes the push.
+        outcome.and(unsafe { call!(cuCtxPopCurrent_v2(&mut popped)) })
     }
 }
 
-/// Makes a stream that does not synchronise with the null stream.
-///
-/// # Safety
-///
-/// A context is current.
-pub(super) unsafe fn new_stream() -> Outcome<Raw<sys::CUstream_st>> {
-    let (mut stream, flags) = (null_mut(), sys::CUstream_flags::CU_STREAM_NON_BLOCKING);
-    // SAFETY: the caller has made a context current.
-    unsafe { call!(cuStreamCreate(&mut stream, flags as u32)) }?;
-    Ok(Raw(stream))
+/// Proof that a context is current on this thread. It is not kept across a call to other code.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Current {
+    pub context: Context,
+    _this_thread: PhantomData<*const ()>,
+}
+
+impl Current {
+    /// The memory that no one has allocated.
+    pub fn free_bytes(self) -> Outcome<usize> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the context is current.
+        unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total)) }?;
+        Ok(free)
+    }
 }

@@ -1,48 +1,53 @@
-//! Events that mark the end of a launch, reused from a pool.
+//! The driver's events, reused from a pool. They are called markers here, as an
+//! [`Event`](warploom_hal::Event) is the end of a piece of work, which may have none.
 
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUresult};
 use parking_lot::Mutex;
+use warploom_hal::{Error, Result, Timing};
 
-use super::{Context, Outcome, Raw, call};
+use super::{Context, Current, Failure, Outcome, Raw, call, check};
 
 #[derive(Debug)]
-pub(crate) struct Events {
-    context: Arc<Context>,
+pub(crate) struct Markers {
+    context: Context,
+    timing: Timing,
     idle: Mutex<Vec<Raw<sys::CUevent_st>>>,
 }
 
-impl Events {
-    pub fn new(context: Arc<Context>) -> Self {
-        let idle = Mutex::default();
-        Self { context, idle }
+impl Markers {
+    pub fn new(context: Context, timing: Timing) -> Arc<Self> {
+        Arc::new(Self {
+            context,
+            timing,
+            idle: Mutex::default(),
+        })
     }
 
-    /// Marks the end of all that is now on the compute stream.
-    pub fn record(self: &Arc<Self>) -> Outcome<Recorded> {
-        let compute = self.context.enter()?;
+    /// Gives a marker that is yet to be recorded.
+    pub fn take(self: &Arc<Self>, _: Current) -> Outcome<Marker> {
         let idle = self.idle.lock().pop();
         let raw = match idle {
             Some(raw) => raw,
             None => {
-                let (mut raw, flags) = (null_mut(), sys::CUevent_flags::CU_EVENT_DISABLE_TIMING);
+                let flags = match self.timing {
+                    Timing::Off => CUevent_flags::CU_EVENT_DISABLE_TIMING,
+                    Timing::On => CUevent_flags::CU_EVENT_DEFAULT,
+                };
+                let mut raw = null_mut();
                 // SAFETY: the context is current.
                 unsafe { call!(cuEventCreate(&mut raw, flags as u32)) }?;
                 Raw(raw)
             }
         };
         let pool = Arc::clone(self);
-        let event = Recorded { raw, pool };
-        // SAFETY: both are live. A wait that was queued on an earlier use of the event keeps the
-        // meaning that it had then.
-        unsafe { call!(cuEventRecord(event.raw.0, compute)) }?;
-        Ok(event)
+        Ok(Marker { raw, pool })
     }
 }
 
-impl Drop for Events {
+impl Drop for Markers {
     fn drop(&mut self) {
         if self.context.enter().is_ok() {
             for event in self.idle.get_mut() {
@@ -53,31 +58,57 @@ impl Drop for Events {
     }
 }
 
-/// A point in the compute stream.
+/// A point in a stream.
 #[derive(Debug)]
-pub(crate) struct Recorded {
+pub(crate) struct Marker {
     pub(super) raw: Raw<sys::CUevent_st>,
-    pool: Arc<Events>,
+    pool: Arc<Markers>,
 }
 
-impl Recorded {
-    /// Whether the stream has got here, or never will.
-    pub fn is_done(&self) -> bool {
+impl Marker {
+    /// Whether the device has got here. After an error it never will.
+    pub fn is_passed(&self) -> Result<bool> {
         let entered = self.pool.context.enter();
-        // SAFETY: the event lives as long as its pool.
-        let state = entered.and_then(|_| unsafe { call!(cuEventQuery(self.raw.0)) });
-        !state.is_err_and(|failure| failure.code == CUresult::CUDA_ERROR_NOT_READY)
+        // SAFETY: the context is current, and the event lives as long as its pool.
+        match entered.and_then(|_| unsafe { call!(cuEventQuery(self.raw.0)) }) {
+            Ok(()) => Ok(true),
+            Err(failure) if failure.code == CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            Err(failure) => Err(lost(failure)),
+        }
     }
 
-    pub fn wait(&self) -> Outcome {
+    pub fn wait(&self) -> Result<()> {
+        self.pool.context.enter().map_err(lost)?;
+        // SAFETY: as above.
+        unsafe { call!(cuEventSynchronize(self.raw.0)) }.map_err(lost)
+    }
+
+    /// The time from `start` to here, which may be negative. Both are timed, and passed.
+    pub fn seconds_since(&self, start: &Self) -> Outcome<f64> {
+        type ElapsedTime = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
+        // cudarc declares only the second version, which came with CUDA 12.8.
+        static ELAPSED_TIME: LazyLock<ElapsedTime> = LazyLock::new(|| {
+            let names = ["cuEventElapsedTime", "cuEventElapsedTime_v2"];
+            // SAFETY: the driver is loaded for good, and both functions have this type.
+            let find = |name| unsafe { sys::culib().get::<ElapsedTime>(name).ok() };
+            *(names.into_iter().find_map(find)).expect("every driver has one of these")
+        });
+
         self.pool.context.enter()?;
-        // SAFETY: the event lives as long as its pool.
-        unsafe { call!(cuEventSynchronize(self.raw.0)) }
+        let mut milliseconds = 0.0;
+        // SAFETY: the context is current, and both events are live.
+        let code = unsafe { ELAPSED_TIME(&mut milliseconds, start.raw.0, self.raw.0) };
+        check("cuEventElapsedTime", code).map(|()| f64::from(milliseconds) / 1e3)
     }
 }
 
-impl Drop for Recorded {
+/// Whatever the code, a device that cannot say how far it has got is of no more use.
+fn lost(failure: Failure) -> Error {
+    Error::Lost(failure.to_string())
+}
+
+impl Drop for Marker {
     fn drop(&mut self) {
-        self.pool.idle.lock().push(Raw(self.raw.0));
+        self.pool.idle.lock().push(self.raw);
     }
 }

@@ -1,137 +1,151 @@
-//! Device memory, taken and given back in stream order.
+//! Device memory.
 //!
-//! Each allocation is a header that ends in a [`Status`], and then the elements. Small ones are
-//! kept for reuse, so the scratch buffer of a reduction costs no driver call at all.
+//! Work keeps its buffers alive until it has ended, so a block is idle when it is freed. Blocks are
+//! taken and given back on a stream that does nothing else, because `cuMemFree` waits for every
+//! running kernel.
 
+use std::any::Any;
+use std::ffi::c_void;
+use std::mem;
+use std::ops::Range;
 use std::ptr::{from_mut, null_mut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use cudarc::driver::sys::{self, CUdeviceptr, CUresult, CUstream};
+use cudarc::driver::sys::{self, CUdeviceptr, CUpointer_attribute};
 use parking_lot::Mutex;
-use warploom_hal::{Error, Result};
-use warploom_ir::Access;
+use warploom_hal::{Error, Result, View};
 
-use super::{Context, Gpu, Outcome, Raw, call};
-use crate::status::Status;
+use super::{
+    Context, Current, Failure, Gpu, MAX_BYTES, Outcome, Peers, Raw, Stream, call, spread, stall,
+    stall_or_leak,
+};
 
-/// The alignment of the driver's own allocations, which the elements keep.
-const ALIGNMENT: usize = 256;
+/// The memory of one buffer.
+#[derive(Debug)]
+pub(crate) struct Allocation {
+    pub address: CUdeviceptr,
+    _owner: Box<dyn Any + Send + Sync>,
+}
 
-const HEADER_BYTES: usize = Status::BYTES.next_multiple_of(ALIGNMENT);
+impl Allocation {
+    /// Memory that lasts as long as `owner`.
+    pub fn new(address: CUdeviceptr, owner: impl Any + Send + Sync) -> Self {
+        let _owner = Box::new(owner);
+        Self { address, _owner }
+    }
 
-/// Small allocations come in powers of two, from the alignment to 256 KiB.
-const SIZE_CLASSES: usize = 11;
+    pub fn address_of(view: &View) -> CUdeviceptr {
+        view.buffer.get::<Self>().address + view.offset as u64
+    }
+}
 
-const SPARES_PER_CLASS: usize = 16;
+#[derive(Debug)]
+enum Source {
+    Pool(Raw<sys::CUmemPoolHandle_st>, Stream),
+    /// The GPU has no stream-ordered allocator. These blocks wait for the next allocation to free
+    /// them, so that a drop never blocks.
+    Heap(Mutex<Vec<CUdeviceptr>>),
+}
 
 #[derive(Debug)]
 pub(crate) struct Allocator {
-    context: Arc<Context>,
-    memory_bytes: usize,
-    /// `None` where the GPU has no stream-ordered allocator.
-    pool: Option<Raw<sys::CUmemPoolHandle_st>>,
-    /// Blocks that only the compute stream may still be using, each with a well-formed status.
-    spares: Mutex<[Vec<CUdeviceptr>; SIZE_CLASSES]>,
+    context: Context,
+    source: Source,
 }
 
 impl Allocator {
-    pub fn new(context: Arc<Context>, gpu: &Gpu) -> Outcome<Self> {
-        context.enter()?;
-        Ok(Self {
-            memory_bytes: gpu.memory_bytes,
-            pool: gpu.has_memory_pools.then(|| new_pool(gpu)).transpose()?,
-            spares: Mutex::default(),
-            context,
-        })
-    }
-
-    /// Makes a blank allocation for the compute stream.
-    pub fn allocate(self: &Arc<Self>, bytes: usize) -> Result<Allocation> {
-        let class = (0..SIZE_CLASSES).find(|class| bytes <= ALIGNMENT << class);
-        let spare = class.and_then(|class| self.spares.lock()[class].pop());
-        let capacity = class.map_or(bytes, |class| ALIGNMENT << class);
-        let block = match spare {
-            Some(block) => block,
-            None => self.take(bytes, capacity, self.context.enter()?)?,
+    pub fn new(current: Current, gpu: &Gpu) -> Outcome<Self> {
+        let source = if gpu.has_memory_pools {
+            Source::Pool(new_pool(gpu)?, Stream::new(current)?)
+        } else {
+            Source::Heap(Mutex::default())
         };
-        Ok(Allocation {
-            block,
-            bytes,
-            class,
-            is_reused: spare.is_some(),
-            is_blank: AtomicBool::new(true),
-            owner: Arc::clone(self),
+        let context = current.context;
+        Ok(Self { context, source })
+    }
+
+    /// Gives memory that any stream may use at once.
+    pub fn allocate(self: &Arc<Self>, bytes: usize) -> Result<Allocation> {
+        self.allocate_by(bytes, |current| {
+            let address = self.take(current, bytes)?;
+            Ok(Allocation::new(address, Block(address, Arc::clone(self))))
         })
     }
 
-    /// Makes an allocation for `stream`, whose status and elements the caller must write there and
-    /// wait for. The context is current.
-    pub(super) fn allocate_on(
-        self: &Arc<Self>,
-        stream: CUstream,
+    /// Gives memory that any stream of `peers` may use at once. Our GPU is the first of them.
+    pub fn allocate_across(self: &Arc<Self>, peers: &Peers, bytes: usize) -> Result<Allocation> {
+        if peers.are_one_gpu() {
+            return self.allocate(bytes);
+        }
+        let take = || self.allocate_by(bytes, |current| peers.allocate(current, bytes));
+        match take() {
+            Err(Error::OutOfMemory { .. }) => {
+                self.trim(self.context.enter()?)?;
+                take()
+            }
+            taken => taken,
+        }
+    }
+
+    fn allocate_by(
+        &self,
         bytes: usize,
+        take: impl Fn(Current) -> Outcome<Allocation>,
     ) -> Result<Allocation> {
-        Ok(Allocation {
-            block: self.take(bytes, bytes, stream)?,
-            bytes,
-            class: None,
-            is_reused: false,
-            is_blank: AtomicBool::new(false),
-            owner: Arc::clone(self),
-        })
-    }
-
-    /// Asks the driver for a block, and again after giving back all that we can.
-    fn take(&self, bytes: usize, capacity: usize, stream: CUstream) -> Result<CUdeviceptr> {
-        if capacity > self.memory_bytes {
+        if bytes == 0 {
+            return Ok(Allocation::new(0, ()));
+        }
+        if bytes > MAX_BYTES {
             return Err(Error::OutOfMemory { bytes });
         }
-        let attempt = || {
-            let (mut block, size) = (0, HEADER_BYTES + capacity);
-            // SAFETY: the context is current, and the pool and the stream are live.
-            let outcome = unsafe {
-                match &self.pool {
-                    Some(pool) => call!(cuMemAllocFromPoolAsync(&mut block, size, pool.0, stream)),
-                    None => call!(cuMemAlloc_v2(&mut block, size)),
-                }
-            };
-            match outcome {
-                Ok(()) => Ok(block),
-                Err(failure) if failure.code == CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
-                    Err(Error::OutOfMemory { bytes })
-                }
-                Err(failure) => Err(failure.into()),
-            }
-        };
-        match attempt() {
-            Err(Error::OutOfMemory { .. }) => {
-                self.free_spares()?;
-                self.context.drain()?;
-                attempt()
-            }
-            outcome => outcome,
+        let current = self.context.enter()?;
+        let mut taken = take(current);
+        if taken.as_ref().is_err_and(Failure::is_out_of_memory) {
+            spread::release_idle(current);
+            self.complete_frees(current)?;
+            taken = take(current);
+        }
+        match taken {
+            Err(failure) if failure.is_out_of_memory() => Err(Error::OutOfMemory { bytes }),
+            taken => Ok(taken?),
         }
     }
 
-    fn free_spares(&self) -> Outcome {
-        let spares = std::mem::take(&mut *self.spares.lock());
-        // SAFETY: the blocks have just left the only list that held them.
-        let free = |block| unsafe { self.free(block) };
-        spares.into_iter().flatten().try_for_each(free)
+    fn take(&self, current: Current, bytes: usize) -> Outcome<CUdeviceptr> {
+        let mut address = 0;
+        match &self.source {
+            Source::Pool(pool, stream) => {
+                let (pool, raw) = (pool.0, stream.raw());
+                // SAFETY: the context is current, and the pool and the stream are live.
+                unsafe { call!(cuMemAllocFromPoolAsync(&mut address, bytes, pool, raw)) }?;
+                stream.synchronize(current)?;
+            }
+            Source::Heap(_) => {
+                self.complete_frees(current)?;
+                // SAFETY: the context is current.
+                unsafe { call!(cuMemAlloc_v2(&mut address, bytes)) }?;
+            }
+        }
+        Ok(address)
     }
 
-    /// # Safety
-    ///
-    /// `block` is ours, and only work that is already on the compute stream still uses it.
-    unsafe fn free(&self, block: CUdeviceptr) -> Outcome {
-        // SAFETY: either way, the block is freed after that work.
-        unsafe {
-            if self.pool.is_some() {
-                call!(cuMemFreeAsync(block, self.context.enter()?))
-            } else {
-                self.context.drain()?;
-                call!(cuMemFree_v2(block))
+    /// Hands back what the pool keeps for reuse, as a buffer across GPUs is not cut from it.
+    fn trim(&self, _: Current) -> Outcome {
+        match &self.source {
+            // SAFETY: the pool is live, and keeps the blocks that are in use.
+            Source::Pool(pool, _) => stall(|| unsafe { call!(cuMemPoolTrimTo(pool.0, 0)) }),
+            Source::Heap(_) => Ok(()),
+        }
+    }
+
+    fn complete_frees(&self, current: Current) -> Outcome {
+        match &self.source {
+            Source::Pool(_, stream) => stream.synchronize(current),
+            Source::Heap(dropped) => {
+                let dropped = mem::take(&mut *dropped.lock());
+                // SAFETY: the blocks are idle, and have just left the only list that held them.
+                let free = |block| stall(|| unsafe { call!(cuMemFree_v2(block)) });
+                dropped.into_iter().try_for_each(free)
             }
         }
     }
@@ -139,12 +153,38 @@ impl Allocator {
 
 impl Drop for Allocator {
     fn drop(&mut self) {
-        let _ = self.free_spares();
-        // The driver completes queued frees, and so returns their memory, when we wait.
-        let _ = self.context.drain();
-        if let Some(pool) = &self.pool {
-            // SAFETY: every allocation is gone, as each held this allocator.
-            let _ = unsafe { call!(cuMemPoolDestroy(pool.0)) };
+        let Ok(current) = self.context.enter() else {
+            return;
+        };
+        spread::release_idle(current);
+        match &mut self.source {
+            Source::Pool(pool, stream) => {
+                let _ = stream.synchronize(current);
+                // SAFETY: every block is gone, as each held this allocator.
+                stall_or_leak(|| _ = unsafe { call!(cuMemPoolDestroy(pool.0)) });
+            }
+            Source::Heap(dropped) => {
+                // SAFETY: the blocks are idle, and nothing reads the list again.
+                let free = |&block| _ = unsafe { call!(cuMemFree_v2(block)) };
+                stall_or_leak(|| dropped.get_mut().iter().for_each(free));
+            }
+        }
+    }
+}
+
+struct Block(CUdeviceptr, Arc<Allocator>);
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        let Self(address, allocator) = self;
+        match &allocator.source {
+            Source::Pool(_, stream) => {
+                if allocator.context.enter().is_ok() {
+                    // SAFETY: the block is idle, and nothing uses it again.
+                    let _ = unsafe { call!(cuMemFreeAsync(*address, stream.raw())) };
+                }
+            }
+            Source::Heap(dropped) => dropped.lock().push(*address),
         }
     }
 }
@@ -169,86 +209,26 @@ fn new_pool(gpu: &Gpu) -> Outcome<Raw<sys::CUmemPoolHandle_st>> {
     Ok(Raw(pool))
 }
 
-/// The memory of one buffer.
-#[derive(Debug)]
-pub(crate) struct Allocation {
-    block: CUdeviceptr,
-    bytes: usize,
-    class: Option<usize>,
-    /// Whether the block came with the status of an earlier buffer, and not with arbitrary bits.
-    is_reused: bool,
-    /// Whether nothing has written it. It is then sound, whatever its status says. Relaxed
-    /// accesses do, as the caller orders the uses of a buffer around a write.
-    is_blank: AtomicBool,
-    owner: Arc<Allocator>,
-}
-
-impl Allocation {
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
-    pub fn elements(&self) -> CUdeviceptr {
-        self.block + HEADER_BYTES as u64
-    }
-
-    pub(super) fn status(&self) -> CUdeviceptr {
-        self.elements() - Status::BYTES as u64
-    }
-
-    pub(super) fn is_blank(&self) -> bool {
-        self.is_blank.load(Ordering::Relaxed)
-    }
-
-    /// Queues what must come before a launch that has this access.
-    pub fn prepare(&self, access: Access) -> Outcome {
-        let kernel_clears_it = self.is_reused && access == Access::Overwrite;
-        if self.is_blank() && !kernel_clears_it {
-            self.clear_status(self.owner.context.enter()?)?;
-        }
-        Ok(())
-    }
-
-    /// Queues the clearing of the status, and of the elements' first `bytes`.
-    pub fn reset(&self, bytes: usize) -> Outcome {
-        assert!(bytes <= self.bytes, "a reset stays inside the allocation");
-        let compute = self.owner.context.enter()?;
-        // SAFETY: the elements follow the status, and both are ready on the compute stream.
-        unsafe {
-            call!(cuMemsetD8Async(
-                self.status(),
-                0,
-                Status::BYTES + bytes,
-                compute
-            ))
-        }?;
-        self.mark_written();
-        Ok(())
-    }
-
-    /// Notes that a launch which writes this has been queued.
-    pub fn mark_written(&self) {
-        self.is_blank.store(false, Ordering::Relaxed);
-    }
-
-    /// The context is current, and the allocation is ready on `stream`.
-    pub(super) fn clear_status(&self, stream: CUstream) -> Outcome {
-        // SAFETY: the status is inside the block.
-        unsafe { call!(cuMemsetD8Async(self.status(), 0, Status::BYTES, stream)) }
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        let has_status = self.is_reused || !self.is_blank();
-        if let Some(class) = self.class.filter(|_| has_status) {
-            let spares = &mut self.owner.spares.lock()[class];
-            if spares.len() < SPARES_PER_CLASS {
-                return spares.push(self.block);
-            }
-        }
-        // SAFETY: a copy borrows the allocation until it has ended, and launches are on the
-        // compute stream.
-        let _ = unsafe { self.owner.free(self.block) };
+impl Current {
+    /// The number of the GPU whose memory has this address, and the allocation round it.
+    pub fn locate(self, address: CUdeviceptr) -> Outcome<Option<(i32, Range<u64>)>> {
+        let mut attributes = [
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        ];
+        let (mut kind, mut ordinal, mut start, mut bytes) = (0u32, 0i32, 0u64, 0usize);
+        let mut answers: [*mut c_void; 4] = [
+            from_mut(&mut kind).cast(),
+            from_mut(&mut ordinal).cast(),
+            from_mut(&mut start).cast(),
+            from_mut(&mut bytes).cast(),
+        ];
+        let (attributes, answers) = (attributes.as_mut_ptr(), answers.as_mut_ptr());
+        // SAFETY: each answer has its attribute's type, and any address may be asked about.
+        unsafe { call!(cuPointerGetAttributes(4, attributes, answers, address)) }?;
+        let is_on_a_gpu = kind == sys::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32;
+        Ok(is_on_a_gpu.then(|| (ordinal, start..start + bytes as u64)))
     }
 }

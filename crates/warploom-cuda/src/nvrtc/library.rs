@@ -112,7 +112,7 @@ impl Library {
 
     /// Compiles `source` to a cubin.
     pub fn compile(&self, source: &str, options: &[&str]) -> Result<Vec<u8>> {
-        let c_string = |text: &str| CString::new(text).expect("generated text has no NUL");
+        let c_string = |text: &str| CString::new(text).expect("the text has no NUL");
         let source = c_string(source);
         let options: Vec<_> = options.iter().copied().map(c_string).collect();
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();

@@ -24,6 +24,8 @@ const OPTIONS: [&str; 7] = [
     "--disable-warnings",
 ];
 
+const FOREIGN_OPTIONS: [&str; 2] = ["--std=c++17", "--generate-line-info"];
+
 const OLDEST_MAJOR: u32 = 12;
 
 /// CUDA 13 dropped the GPUs before this one.
@@ -78,18 +80,43 @@ impl Nvrtc {
 
     /// Compiles a valid kernel to a cubin for a GPU such as `90`, or finds it in the cache.
     pub fn compile(&self, kernel: &Kernel, sm: u32) -> Result<Vec<u8>> {
+        self.compile_ours(&source(kernel), sm)
+    }
+
+    /// Compiles C++ that this crate wrote.
+    pub(crate) fn compile_ours(&self, source: &str, sm: u32) -> Result<Vec<u8>> {
+        self.compile_with(self.cache.as_ref(), source, &OPTIONS, sm)
+    }
+
+    /// Compiles a user's C++, which has no NUL, with CUDA's usual arithmetic.
+    pub(crate) fn compile_foreign(&self, source: &str, sm: u32) -> Result<Vec<u8>> {
+        // A header could change while the key stays the same.
+        let includes = |line: &str| {
+            let directive = line.trim_start().strip_prefix('#');
+            directive.is_some_and(|directive| directive.trim_start().starts_with("include"))
+        };
+        let cache = (self.cache.as_ref()).filter(|_| !source.lines().any(includes));
+        self.compile_with(cache, source, &FOREIGN_OPTIONS, sm)
+    }
+
+    fn compile_with(
+        &self,
+        cache: Option<&Cache>,
+        source: &str,
+        options: &[&str],
+        sm: u32,
+    ) -> Result<Vec<u8>> {
         let architecture = format!("--gpu-architecture=sm_{sm}");
-        let options = [&[architecture.as_str()], OPTIONS.as_slice()].concat();
-        let source = source(kernel);
-        let Some(cache) = &self.cache else {
-            return self.library.compile(&source, &options);
+        let options = [&[architecture.as_str()], options].concat();
+        let Some(cache) = cache else {
+            return self.library.compile(source, &options);
         };
         let (version, flags) = (self.library.version, options.join(" "));
         let key = format!("// NVRTC {version} {flags}\n{source}");
         if let Some(cubin) = cache.get(&key) {
             return Ok(cubin);
         }
-        let cubin = self.library.compile(&source, &options)?;
+        let cubin = self.library.compile(source, &options)?;
         // If the cache cannot be written, the next run compiles again.
         let _ = cache.put(&key, &cubin);
         Ok(cubin)
@@ -134,7 +161,20 @@ fn not_found(settings: &Settings, target: Option<Target>, rejected: &[String]) -
 
 #[cfg(test)]
 mod tests {
+    use warploom_testkit::{Need, skip};
+
     use super::*;
+
+    impl Nvrtc {
+        pub(crate) fn for_test() -> Option<Self> {
+            let settings = Settings {
+                nvrtc: std::env::var_os("WARPLOOM_NVRTC").map(PathBuf::from),
+                ..Settings::default()
+            };
+            let opened = Self::open(&settings);
+            opened.inspect_err(|why| skip(Need::Nvrtc, why)).ok()
+        }
+    }
 
     fn target(sm: u32, driver_major: u32) -> Option<Target> {
         Some(Target { sm, driver_major })

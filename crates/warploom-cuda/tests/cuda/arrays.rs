@@ -146,7 +146,11 @@ fn fill_shared(arrays: &[(Type, Option<u64>)]) -> Kernel {
     each_element(&mut builder, THREAD, Builder::store);
     // These could split, so the back end needs its own shared memory too.
     let always = builder.compare(CompareOp::Lt, THREAD, index(THREADS));
-    builder.either(always, |b| b.push(Op::Barrier), |b| b.push(Op::Barrier));
+    builder.either(
+        always,
+        |b| b.push(Op::BLOCK_BARRIER),
+        |b| b.push(Op::BLOCK_BARRIER),
+    );
     let mirror = builder.binary(BinaryOp::Xor, THREAD, index(THREADS - 1));
     each_element(&mut builder, mirror, |builder, array, i, expected| {
         let found = builder.load(array, i);
@@ -204,7 +208,7 @@ fn multiples(len: usize) -> Kernel {
         let multiple = builder.binary(BinaryOp::Mul, i, THREAD);
         builder.store(multiples, i, multiple);
     });
-    builder.push(Op::Barrier);
+    builder.push(Op::BLOCK_BARRIER);
     let square = builder.load(multiples, THREAD);
     builder.store(out, THREAD, square);
     builder.finish()

@@ -56,7 +56,7 @@ fn folds_like_eval(ty: Type) {
             _ => operand,
         };
         builder.atomic_store(shared, first.into(), MemoryOrder::SeqCst);
-        builder.push(Op::Barrier);
+        builder.push(Op::BLOCK_BARRIER);
         for address in [direct, shared] {
             let order = Atomicity { order, scope };
             builder.compute(Expr::Atomic {
@@ -66,7 +66,7 @@ fn folds_like_eval(ty: Type) {
                 order,
             });
         }
-        builder.push(Op::Barrier);
+        builder.push(Op::BLOCK_BARRIER);
         let total = builder.atomic_load(shared, MemoryOrder::SeqCst);
         builder.atomic_store(copied, total, MemoryOrder::Release);
     }

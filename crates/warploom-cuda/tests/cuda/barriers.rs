@@ -10,7 +10,7 @@ use crate::source::after_prelude;
 const THREADS: u32 = 256;
 
 fn barrier(builder: &mut Builder) {
-    builder.push(Op::Barrier);
+    builder.push(Op::BLOCK_BARRIER);
 }
 
 /// In block 1, threads below `split` wait at barrier 1 and the rest at barrier 2, unless they are

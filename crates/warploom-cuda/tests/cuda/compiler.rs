@@ -1,12 +1,14 @@
 //! Opening NVRTC, its errors, and the cache in front of it.
 
-use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process::Stdio;
+use std::{env, fs};
 
 use warploom_cuda::{Nvrtc, Settings};
 use warploom_hal::Error;
 
-use crate::harness::{nvrtc, settings};
+use crate::harness::{child, is_child, nvrtc, passed, settings};
 use crate::source::{axpy, warp_sum};
 
 fn refusal(path: &Path) -> String {
@@ -88,4 +90,63 @@ fn a_cache_that_cannot_be_written_is_no_error() {
     let not_a_folder = tempfile::NamedTempFile::new().unwrap();
     let cubin = caching_in(not_a_folder.path()).compile(&axpy(), 90);
     assert!(!cubin.unwrap().is_empty());
+}
+
+#[test]
+fn a_damaged_entry_in_a_read_only_cache_costs_only_a_recompile() {
+    let Some(_) = nvrtc() else { return };
+    let root = tempfile::tempdir().unwrap();
+    let (nvrtc, folder) = (caching_in(root.path()), root.path().join("cuda"));
+    let cubin = nvrtc.compile(&axpy(), 90).unwrap();
+    let entry = fs::read_dir(&folder)
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let whole = fs::read(&entry).unwrap();
+    fs::write(&entry, &whole[..whole.len() - 100]).unwrap();
+
+    let set_mode = |mode| fs::set_permissions(&folder, fs::Permissions::from_mode(mode)).unwrap();
+    set_mode(0o555);
+    let again = nvrtc.compile(&axpy(), 90);
+    set_mode(0o755);
+    assert_eq!(again.unwrap().len(), cubin.len());
+
+    // Permissions do not stop root, but no one can replace a folder with a file.
+    fs::remove_file(&entry).unwrap();
+    fs::create_dir(&entry).unwrap();
+    assert_eq!(nvrtc.compile(&axpy(), 90).unwrap().len(), cubin.len());
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+fn processes_share_a_cache() {
+    let Some(_) = nvrtc() else { return };
+    let compile_both = |folder: &Path| {
+        let nvrtc = caching_in(folder);
+        for kernel in [axpy(), warp_sum()] {
+            assert!(nvrtc.compile(&kernel, 90).unwrap().starts_with(b"\x7fELF"));
+        }
+    };
+    if is_child() {
+        return compile_both(env::var_os("WARPLOOM_CACHE_DIR").unwrap().as_ref());
+    }
+
+    let root = tempfile::tempdir().unwrap();
+    let mut command = child();
+    command.env("WARPLOOM_CACHE_DIR", root.path());
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    for process in [(); 3].map(|()| command.spawn().unwrap()) {
+        passed(process.wait_with_output().unwrap());
+    }
+    let written = || {
+        let entries = fs::read_dir(root.path().join("cuda")).unwrap();
+        let written = entries.map(|entry| entry.unwrap().metadata().unwrap().modified().unwrap());
+        written.collect::<Vec<_>>()
+    };
+    let before = written();
+    assert_eq!(before.len(), 2, "no draft is left");
+    compile_both(root.path());
+    assert_eq!(written(), before, "both entries are whole");
 }

@@ -175,7 +175,7 @@ fn a_holder_may_break_past_a_collective() {
             guarded.unlock(builder);
             guarded.note_active(builder);
         });
-        builder.push(Op::Barrier);
+        builder.push(Op::BLOCK_BARRIER);
     });
 }
 

@@ -1,36 +1,20 @@
-//! Buffers, copies and events, and dropping things while they are in use.
+//! Buffers and views, and dropping things while they are in use.
 
 use std::thread;
 
 use warploom_cuda::{CudaDevice, gpu_count};
-use warploom_hal::{Device, Error};
-use warploom_ir::{Access, BinaryOp, Builder, CompareOp, Kernel, Type};
+use warploom_hal::{Device, Error, Memory, Order, View};
 
-use crate::build::{Build, index};
-use crate::harness::{Gpu, settings};
-
-/// Sets each element of `to` to one more than that of `from`.
-fn increment() -> Kernel {
-    let mut builder = Builder::new("increment", 256);
-    let from = builder.buffer("from", Type::U64, Access::Read);
-    let to = builder.buffer("to", Type::U64, Access::Overwrite);
-    let rank = builder.rank();
-    let in_range = builder.compare(CompareOp::Lt, rank, builder.len(to));
-    builder.when(in_range, |builder| {
-        let value = builder.load(from, rank);
-        let value = builder.binary(BinaryOp::Add, value, index(1));
-        builder.store(to, rank, value);
-    });
-    builder.finish()
-}
+use crate::harness::{Gpu, after, settings};
+use crate::kernels::increment;
 
 #[test]
 fn buffers_of_any_size_go_there_and_back() {
     let Some((gpu, [increment])) = Gpu::with([&increment()]) else {
         return;
     };
-    // Each side of the largest read that takes one copy, and of the largest reused block.
-    for len in [0u64, 1, 33, 8155, 8156, 32_768, 32_769] {
+    // The last two are each side of the largest copy that goes on a stream like a launch.
+    for len in [0u64, 1, 33, 4096, 4097] {
         let values: Vec<_> = (0..len).collect();
         let (mut from, mut to) = (gpu.upload(&values), gpu.allocate::<u64>(values.len()));
         assert_eq!(gpu.read::<u64>(&from).unwrap(), values);
@@ -38,6 +22,21 @@ fn buffers_of_any_size_go_there_and_back() {
         gpu.launch(&increment, len / 256 + 1, &[], &mut [&mut from, &mut to]);
         assert_eq!(gpu.read::<u64>(&to).unwrap(), (1..=len).collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn a_view_is_any_run_of_elements() {
+    let Some((gpu, [increment])) = Gpu::with([&increment()]) else {
+        return;
+    };
+    let whole = gpu.filled(&[0u64, 10, 20, 30, 40, 50]);
+    let [from, to] = [8, 24].map(|offset| View {
+        offset,
+        bytes: 16,
+        ..whole.clone()
+    });
+    let launch = gpu.run(increment.on(1, &[], &[&from, &to]), Order::default());
+    assert_eq!(gpu.fetch::<u64>(&whole, &[launch]), [0, 10, 20, 11, 21, 50]);
 }
 
 #[test]
@@ -82,19 +81,20 @@ fn work_outlives_its_program_and_its_device() {
     let (gpu, [increment]) = Gpu::with([&self::increment()]).unwrap();
     let (mut a, mut b) = (gpu.upload(&[1u64]), gpu.allocate::<u64>(1));
     gpu.launch(&increment, 1, &[], &mut [&mut a, &mut b]);
-    let event = b.writer.take().unwrap();
+    let (event, device) = (b.user.take().unwrap(), gpu.0);
     // Another thread has never had the context current.
-    thread::spawn(move || drop((gpu, increment, a, b)))
+    thread::spawn(move || drop((device, increment, a, b)))
         .join()
         .unwrap();
-    assert_eq!(event.wait(), Ok(()));
+    event.wait();
+    assert!(event.report().is_ok());
     assert!(event.is_done());
 }
 
 #[test]
 fn too_much_memory_is_an_error_that_the_device_survives() {
     let Some(gpu) = Gpu::open() else { return };
-    for bytes in [1 << 50, usize::MAX] {
+    for bytes in [1 << 42, usize::MAX] {
         assert_eq!(
             gpu.0.allocate(bytes).err(),
             Some(Error::OutOfMemory { bytes })
@@ -104,11 +104,19 @@ fn too_much_memory_is_an_error_that_the_device_survives() {
 }
 
 #[test]
-fn memory_that_is_queued_to_be_freed_counts_as_free() {
-    let Some(gpu) = Gpu::open() else { return };
-    // Two of these are more than the emulator has.
+fn a_dropped_buffer_is_free_as_soon_as_its_work_is_done() {
+    let Some(gpu) = Gpu::alone() else { return };
+    let Memory::Own { bytes } = gpu.0.info().memory else {
+        panic!("a GPU has its own memory");
+    };
+    let (increment, from) = (gpu.load(&increment()), gpu.filled(&[0u64]));
     for _ in 0..2 {
-        assert_eq!(gpu.0.allocate(520 << 20).map(drop), Ok(()));
+        // Two of these are more than there is.
+        let mut to = gpu.allocate::<u8>(bytes / 5 * 3).view;
+        to.bytes = 8;
+        let launch = gpu.run(increment.on(1, &[], &[&from, &to]), after(&[]));
+        drop(to);
+        launch.wait();
     }
 }
 

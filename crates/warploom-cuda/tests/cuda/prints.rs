@@ -1,20 +1,20 @@
 //! What kernels print reaches the host whole, in order and in time.
 
-use std::process::Command;
 use std::sync::{Arc, Mutex};
-use std::{env, mem, thread};
+use std::{mem, thread};
 
-use warploom_hal::Cause;
+use warploom_hal::{Cause, Device, Order};
 use warploom_ir::{
     Access, Builder, CompareOp, Constant, Input, Kernel, MAX_MESSAGE_VALUES, Message, Op, Operand,
     Piece, PrintSite, Stream, Type,
 };
 
 use crate::build::{Build, THREAD, index};
-use crate::harness::Gpu;
+use crate::harness::{Gpu, child, faults, is_child, passed};
+use crate::kernels::{chain, countdown};
 use crate::source::axpy;
 
-fn print(builder: &mut Builder, stream: Stream, pieces: Vec<Piece>, values: &[Operand]) {
+pub fn print(builder: &mut Builder, stream: Stream, pieces: Vec<Piece>, values: &[Operand]) {
     let message = Message(pieces);
     let site = builder
         .kernel
@@ -26,10 +26,10 @@ fn print(builder: &mut Builder, stream: Stream, pieces: Vec<Piece>, values: &[Op
 
 /// The values of each line that the host has formatted. The lines themselves are empty.
 #[derive(Clone, Default)]
-struct Heard(Arc<Mutex<Vec<Vec<u64>>>>);
+pub struct Heard(Arc<Mutex<Vec<Vec<u64>>>>);
 
 impl Heard {
-    fn print(&self, builder: &mut Builder, values: &[Operand]) {
+    pub fn print(&self, builder: &mut Builder, values: &[Operand]) {
         let types = values.iter().map(|&value| builder.kernel.type_of(value));
         let lines = self.0.clone();
         let listen = Arc::new(move |values: &[u64]| {
@@ -40,7 +40,7 @@ impl Heard {
         print(builder, Stream::Stdout, vec![piece], values);
     }
 
-    fn take(&self) -> Vec<Vec<u64>> {
+    pub fn take(&self) -> Vec<Vec<u64>> {
         mem::take(&mut self.0.lock().unwrap())
     }
 }
@@ -69,7 +69,7 @@ fn each_thread_is_heard_in_its_own_order() {
     let Some((gpu, [kernel])) = Gpu::with([&builder.finish()]) else {
         return;
     };
-    let mut out = gpu.allocate::<u8>(0);
+    let mut out = gpu.allocate::<u8>(1);
     gpu.launch(&kernel, 3, &[], &mut [&mut out]);
     gpu.read::<u8>(&out).unwrap();
     let mut lines = heard.take();
@@ -102,11 +102,11 @@ fn a_kernel_with_no_output_prints_any_values_until_it_fails() {
         &values.iter().map(|&value| value.into()).collect::<Vec<_>>(),
     );
     // Only the other thread's fault ends this.
-    builder.repeat(|builder, _| builder.push(Op::Barrier));
+    builder.repeat(|builder, _| builder.push(Op::BLOCK_BARRIER));
     let Some((gpu, [kernel])) = Gpu::with([&builder.finish()]) else {
         return;
     };
-    gpu.launch(&kernel, 1, &[], &mut []).wait().unwrap();
+    gpu.launch(&kernel, 1, &[], &mut []).wait();
     assert_eq!(
         heard.take(),
         [vec![], values.iter().map(|value| value.bits()).collect()]
@@ -120,10 +120,9 @@ fn a_line_before_a_fault_is_heard_and_a_skipped_launch_is_silent() {
         return;
     };
     let mut out = gpu.upload(&[0u8]);
-    for word in [1, 0, 2] {
-        gpu.launch(&echo, 1, &[word], &mut [&mut out]);
-    }
-    assert_eq!(gpu.fault(&out).cause, Cause::Check(0));
+    let [_, failed, skipped] = [1, 0, 2].map(|word| gpu.launch(&echo, 1, &[word], &mut [&mut out]));
+    assert_eq!(faults(&skipped), []);
+    assert_eq!(faults(&failed)[0].1.cause, Cause::Check(0));
     assert_eq!(heard.take(), [[1], [0]]);
 }
 
@@ -133,13 +132,13 @@ fn every_way_to_learn_of_a_launchs_end_shows_its_lines() {
     let Some((gpu, [echo, axpy])) = Gpu::with([&echo(&heard), &axpy()]) else {
         return;
     };
-    let [mut out, mut x, mut y] = [(); 3].map(|()| gpu.upload(&[0f64; 256]));
+    let [mut x, mut y] = [(); 2].map(|()| gpu.upload(&[0f64; 256]));
     let mut echo_then_axpy = |word, y: &mut _| {
-        gpu.launch(&echo, 1, &[word], &mut [&mut out]);
+        gpu.launch(&echo, 1, &[word], &mut [&mut x]);
         gpu.launch(&axpy, 1, &[0], &mut [&mut x, y])
     };
 
-    echo_then_axpy(1, &mut y).wait().unwrap();
+    echo_then_axpy(1, &mut y).wait();
     assert_eq!(heard.take(), [[1]]);
 
     echo_then_axpy(2, &mut y);
@@ -153,7 +152,7 @@ fn every_way_to_learn_of_a_launchs_end_shows_its_lines() {
     assert_eq!(heard.take(), [[3]]);
 
     echo_then_axpy(4, &mut y);
-    drop((gpu, event, out, y));
+    drop((gpu, event, y));
     assert_eq!(heard.take(), [[4]]);
 }
 
@@ -184,6 +183,34 @@ fn many_launches_from_many_threads_lose_no_line() {
     });
 }
 
+#[test]
+fn each_step_run_and_round_of_a_graph_is_heard_in_order() {
+    let (first, second) = (Heard::default(), Heard::default());
+    let Some((gpu, [one, other, countdown])) =
+        Gpu::with([&echo(&first), &echo(&second), &countdown()])
+    else {
+        return;
+    };
+    let (out, flag, left) = (gpu.filled(&[0u8]), gpu.filled(&[1u8]), gpu.filled(&[3u64]));
+    let steps = chain([
+        one.on(1, &[1], &[&out]),
+        other.on(1, &[2], &[&out]),
+        one.on(1, &[3], &[&out]),
+        countdown.on(1, &[], &[&left, &flag]),
+    ]);
+    let graph = gpu.0.build_graph(&steps[..3], None).unwrap();
+    let runs = (0..40).map(|_| gpu.run_graph(&graph, &[&out], Order::default()));
+    runs.collect::<Vec<_>>().iter().for_each(|run| run.wait());
+    assert_eq!(first.take().concat(), [1, 3].repeat(40));
+    assert_eq!(second.take().concat(), [2; 40]);
+
+    if gpu.0.info().lacks_loops.is_none() {
+        let graph = gpu.0.build_graph(&steps, Some(&flag)).unwrap();
+        (gpu.run_graph(&graph, &[&out, &left, &flag], Order::default())).wait();
+        assert_eq!(first.take().concat(), [1, 3].repeat(3));
+    }
+}
+
 const FLOOD_LINES: u64 = 200_000;
 
 /// One thread of the second block prints to stderr, and then more to stdout than there is room for.
@@ -211,24 +238,15 @@ fn flood() -> Kernel {
 
 #[test]
 fn a_flood_is_cut_short_and_the_loss_is_counted() {
-    const IS_CHILD: &str = "WARPLOOM_TEST_FLOOD";
     let Some((gpu, [flood])) = Gpu::with([&flood()]) else {
         return;
     };
-    if env::var_os(IS_CHILD).is_some() {
-        return gpu.launch(&flood, 2, &[], &mut []).wait().unwrap();
+    if is_child() {
+        return gpu.launch(&flood, 2, &[], &mut []).wait();
     }
 
     // Only another process's streams can be read.
-    let output = Command::new(env::current_exe().unwrap())
-        .args([
-            "--exact",
-            "prints::a_flood_is_cut_short_and_the_loss_is_counted",
-        ])
-        .env(IS_CHILD, "1")
-        .output()
-        .unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|s| String::from_utf8(s).unwrap());
+    let [stdout, stderr] = passed(child().output().unwrap());
     let numbers = stdout.lines().filter_map(|line| line.strip_prefix("line "));
     let kept: Vec<u64> = numbers.map(|n| n.parse().unwrap()).collect();
     assert!(kept.len() > 100_000 && kept.iter().copied().eq(0..kept.len() as u64));

@@ -75,11 +75,7 @@ fn an_element_kernel_is_readable() {
         const f64* __restrict__ b0_x, const u64 n0_x,
         f64* b1_y, const u64 n1_y
     ) {
-        if (const Status* cause = earlier_fault({b0_x, b1_y}, launch)) {
-            if (!is_first_thread()) return;
-            pass_on(cause, b1_y);
-            return;
-        }
+        if (is_skipped(launch)) return;
         Fault<2> fault;
         {
             const u64 v0 = u64(blockIdx.x) * 256ull;
@@ -102,9 +98,7 @@ fn an_element_kernel_is_readable() {
             return;
         }
         failed:
-        if (is_first_to_fail(b1_y, launch)) {
-            record(b1_y, launch, fault);
-        }
+        record_fault(launch, fault);
     }
     "#);
 }

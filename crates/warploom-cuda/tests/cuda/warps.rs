@@ -4,21 +4,21 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use fastrand::Rng;
-use warploom_hal::{Cause, Error};
+use warploom_hal::{Cause, Fault};
 use warploom_ir::analysis::falls_through;
 use warploom_ir::{
-    Access, BinaryOp, Block, Builder, CompareOp, Constant, Expr, Handle, Input, Kernel, Label,
-    Local, Memory, MemoryOrder, Op, Operand, Type, WARP, eval,
+    Access, Address, BinaryOp, Block, Builder, CompareOp, Constant, Expr, Handle, Input, Kernel,
+    Label, Local, Memory, MemoryOrder, Op, Operand, Type, WARP, eval,
 };
 
 use crate::build::{Build, THREAD, index};
 use crate::harness::Gpu;
 
 /// Two warps, the second of them partial.
-const THREADS: usize = 51;
+pub const THREADS: usize = 51;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Barriers {
+pub enum Barriers {
     /// Outside all control flow, where each thread that has not returned must come.
     Valid,
     Anywhere,
@@ -26,37 +26,52 @@ enum Barriers {
 
 /// Whether an atomic decides when loops end, so that the back end must take them for spins.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Loops {
+pub enum Loops {
     Plain,
     MayWait,
 }
 
 /// Builds a kernel in which each thread stirs a state with those of other lanes.
-struct Generator {
+pub struct Generator {
     rng: Rng,
     barriers: Barriers,
     loops: Loops,
     state: Handle<Local>,
     scopes: Vec<Handle<Label>>,
-    out: Memory,
+    /// The thread's own element of the output.
+    own: Address,
 }
 
 impl Generator {
     fn kernel(seed: u64, barriers: Barriers, loops: Loops) -> Kernel {
         let mut builder = Builder::new("stir", THREADS as u32);
+        let out = builder.buffer("out", Type::U64, Access::ReadWrite);
+        Self::fill(&mut builder, out, THREAD, seed, barriers, loops);
+        builder.finish()
+    }
+
+    /// Adds the code, in which the state starts as `first`.
+    pub fn fill(
+        builder: &mut Builder,
+        out: Memory,
+        first: Operand,
+        seed: u64,
+        barriers: Barriers,
+        loops: Loops,
+    ) {
+        let rank = builder.rank();
         let mut generator = Self {
             rng: Rng::with_seed(seed),
             barriers,
             loops,
-            state: builder.declare("state", THREAD),
+            state: builder.declare("state", first),
             scopes: Vec::new(),
-            out: builder.buffer("out", Type::U64, Access::ReadWrite),
+            own: builder.at(out, rank),
         };
-        generator.stir(&mut builder);
+        generator.stir(builder);
         for _ in 0..5 {
-            generator.statement(&mut builder, 0);
+            generator.statement(builder, 0);
         }
-        builder.finish()
     }
 
     fn stir(&mut self, builder: &mut Builder) {
@@ -76,7 +91,7 @@ impl Generator {
         let sum = builder.binary(BinaryOp::Add, scaled, theirs);
         let state = builder.binary(BinaryOp::Or, sum, index(1));
         builder.push(Op::Assign(self.state, state));
-        builder.push(Op::Store(builder.at(self.out, THREAD), state, None));
+        builder.push(Op::Store(self.own, state, None));
     }
 
     /// A condition that holds for about one lane in `odds`, or for whole warps.
@@ -129,7 +144,9 @@ impl Generator {
                 let condition = self.condition(builder, 7);
                 builder.when(condition, |builder| builder.push(Op::Return));
             }
-            10 if depth == 0 || self.barriers == Barriers::Anywhere => builder.push(Op::Barrier),
+            10 if depth == 0 || self.barriers == Barriers::Anywhere => {
+                builder.push(Op::BLOCK_BARRIER)
+            }
             11 if self.rng.bool() => builder.push(Op::WarpBarrier),
             _ => self.stir(builder),
         }
@@ -145,8 +162,7 @@ impl Generator {
                 Loops::Plain => index(1),
                 // Every state is odd, but only a run shows that.
                 Loops::MayWait => {
-                    let own = builder.at(self.out, THREAD);
-                    let state = builder.atomic_load(own, MemoryOrder::Relaxed);
+                    let state = builder.atomic_load(self.own, MemoryOrder::Relaxed);
                     builder.binary(BinaryOp::And, state, index(1))
                 }
             };
@@ -161,7 +177,8 @@ impl Generator {
 }
 
 /// One warp, with an explicit set of active lanes.
-struct Model<'a> {
+pub struct Model<'a> {
+    block: u64,
     warp: usize,
     values: HashMap<(usize, usize), Constant>,
     locals: HashMap<(usize, usize), Constant>,
@@ -170,12 +187,13 @@ struct Model<'a> {
 }
 
 impl Model<'_> {
-    fn run(kernel: &Kernel) -> Vec<u64> {
+    pub fn run(kernel: &Kernel, block: u64) -> Vec<u64> {
         let mut out = vec![0; THREADS];
         for (warp, out) in out.chunks_mut(WARP).enumerate() {
             let lanes = (0..out.len()).collect();
             let (values, locals, waiting) = Default::default();
             Model {
+                block,
                 warp,
                 values,
                 locals,
@@ -191,6 +209,7 @@ impl Model<'_> {
         match operand {
             Operand::Value(value) => self.values[&(value.index(), lane)],
             Operand::Constant(constant) => constant,
+            Operand::Input(Input::BlockRank) => self.block.into(),
             Operand::Input(Input::Lane) => lane.into(),
             Operand::Input(Input::Warp) => self.warp.into(),
             Operand::Input(_) => (self.warp * WARP + lane).into(),
@@ -267,7 +286,7 @@ impl Model<'_> {
     }
 }
 
-fn run(kernel: &Kernel) -> Option<Result<Vec<u64>, Error>> {
+fn run(kernel: &Kernel) -> Option<Result<Vec<u64>, Box<Fault>>> {
     let (gpu, [kernel]) = Gpu::with([kernel])?;
     let mut out = gpu.upload(&[0u64; THREADS]);
     gpu.launch(&kernel, 1, &[], &mut [&mut out]);
@@ -290,7 +309,7 @@ fn match_the_model(seeds: Range<u64>, loops: Loops) {
         if let Some(found) = run(&kernel) {
             assert_eq!(
                 found,
-                Ok(Model::run(&kernel)),
+                Ok(Model::run(&kernel, 0)),
                 "with seed {seed} and {loops:?} loops"
             );
         }
@@ -321,8 +340,7 @@ fn mismatched_barriers_never_deadlock_with_a_collective() {
         for (seed, kernel) in kernels(0..150, Barriers::Anywhere, loops) {
             match run(&kernel) {
                 Some(Ok(found)) => assert!(!found.contains(&0), "with seed {seed}"),
-                Some(Err(Error::Fault(fault))) => assert_eq!(fault.cause, Cause::SplitBarrier),
-                Some(Err(error)) => panic!("{error} with seed {seed}"),
+                Some(Err(fault)) => assert_eq!(fault.cause, Cause::SplitBarrier),
                 None => {}
             }
         }
@@ -364,7 +382,7 @@ fn lanes_may_break_out_and_end_while_the_rest_are_at_a_barrier() {
     let kernel_end = builder.label();
     let body = builder.block(|builder| {
         let is_low = builder.compare(CompareOp::Lt, THREAD, index(20));
-        let then = builder.block(|builder| builder.push(Op::Barrier));
+        let then = builder.block(|builder| builder.push(Op::BLOCK_BARRIER));
         let otherwise = builder.block(|builder| builder.break_unless(is_low, kernel_end));
         builder.push(Op::If(is_low, then, otherwise));
         let lane = builder.binary(BinaryOp::Add, THREAD, index(1));
@@ -379,7 +397,7 @@ fn lanes_may_break_out_and_end_while_the_rest_are_at_a_barrier() {
     let kernel = builder.finish();
     if let Some(found) = run(&kernel) {
         let found = found.unwrap();
-        assert_eq!(found, Model::run(&kernel));
+        assert_eq!(found, Model::run(&kernel, 0));
         assert_eq!(found[17..21], [18, 19, 19, 0]);
     }
 }

@@ -103,7 +103,7 @@ impl Prover<'_> {
             }
             Op::Return => return Vec::new(),
             // Other threads run meanwhile.
-            Op::Barrier => path.forget_memory(None),
+            Op::Barrier(_) => path.forget_memory(None),
             _ => {}
         }
         vec![path]
@@ -116,7 +116,7 @@ impl Prover<'_> {
         }
         let only_loads = |op: &Op| matches!(op, Op::Let(_, Expr::Load(_, None)));
         if contains(body, |op| {
-            matches!(op, Op::Barrier) || (op.address().is_some() && !only_loads(op))
+            matches!(op, Op::Barrier(_)) || (op.address().is_some() && !only_loads(op))
         }) {
             path.forget_memory(None);
         }

@@ -7,7 +7,7 @@
 
 use crate::passes::Resumable;
 use crate::{
-    BinaryOp, Block, Expr, Handle, Input, Kernel, Label, Local, Memory, Op, Operand, Type,
+    BinaryOp, Block, Expr, Handle, Input, Kernel, Label, Local, Memory, Op, Operand, Stmt, Type,
 };
 
 /// How a scalar differs across the active lanes of a warp.
@@ -98,12 +98,14 @@ struct Analysis<'k> {
     shapes: Shapes,
     /// How many constructs around the current statement have lanes waiting.
     divergence: u32,
-    /// The divergence at each local's declaration; 0 for those saved between segments.
-    declared_at: Vec<u32>,
+    /// The divergence at each local's declaration. Those saved between segments have none.
+    declared_at: Vec<Option<u32>>,
     /// The divergence just inside each scope.
     entered_at: Vec<u32>,
     /// Whether some lanes of the current segment may suspend while others run on.
     suspends_apart: bool,
+    /// Whether they may have done so by the current statement. They can still see saved locals.
+    some_are_suspended: bool,
     changed: bool,
 }
 
@@ -124,24 +126,31 @@ impl<'k> Analysis<'k> {
                 divergent_scopes: vec![false; kernel.labels.len()],
             },
             divergence: 0,
-            declared_at: vec![0; kernel.locals.len()],
+            declared_at: vec![None; kernel.locals.len()],
             entered_at: vec![0; kernel.labels.len()],
             suspends_apart: false,
+            some_are_suspended: false,
             changed: true,
         };
         for local in varying {
             analysis.shapes.locals[local.index()] = Some(Shape::Varying);
         }
         while std::mem::take(&mut analysis.changed) {
-            for body in bodies {
-                analysis.suspends_apart = false;
-                analysis.block(body);
-                if analysis.suspends_apart {
-                    analysis.nested(true, body);
-                }
-            }
+            bodies.iter().for_each(|body| analysis.segment(body));
         }
         analysis.shapes
+    }
+
+    fn segment(&mut self, body: &Block) {
+        (self.suspends_apart, self.some_are_suspended) = (false, false);
+        self.block(body);
+        if self.suspends_apart {
+            // What is saved before any lane can suspend keeps its shape, as a solver's bounds must.
+            let suspends = |stmt: &Stmt| stmt.op.contains(&|op| matches!(op, Op::Suspend(_)));
+            let first = body.iter().position(suspends).unwrap_or(0);
+            self.some_are_suspended = true;
+            self.block(&body[first..]);
+        }
     }
 
     fn nested(&mut self, divergent: bool, block: &Block) {
@@ -150,12 +159,12 @@ impl<'k> Analysis<'k> {
         self.divergence -= u32::from(divergent);
     }
 
-    fn block(&mut self, block: &Block) {
+    fn block(&mut self, block: &[Stmt]) {
         for stmt in block {
             match stmt.op {
                 Op::Let(value, ref expr) => self.shapes.values[value.index()] = self.expr(expr),
                 Op::Declare(local, first) => {
-                    self.declared_at[local.index()] = self.divergence;
+                    self.declared_at[local.index()] = Some(self.divergence);
                     self.assign(local, first);
                 }
                 Op::Assign(local, value) => self.assign(local, value),
@@ -182,7 +191,10 @@ impl<'k> Analysis<'k> {
 
     fn assign(&mut self, local: Handle<Local>, value: Operand) {
         let assigned = self.shapes.operand(value);
-        let some_lanes_wait = self.divergence > self.declared_at[local.index()];
+        let some_lanes_wait = match self.declared_at[local.index()] {
+            Some(divergence) => self.divergence > divergence,
+            None => self.divergence > 0 || self.some_are_suspended,
+        };
         let known = &mut self.shapes.locals[local.index()];
         let agrees = known.is_none_or(|shape| shape == assigned) && !some_lanes_wait;
         let shape = if agrees { assigned } else { Shape::Varying };
@@ -197,6 +209,7 @@ impl<'k> Analysis<'k> {
             Expr::Shuffle { value, .. } if self.shapes.operand(value) == Shape::Uniform => {
                 return Shape::Uniform;
             }
+            _ if expr.order().is_some() && self.kernel.block_size == 1 => return Shape::Uniform,
             _ if expr.order().is_some() => return Shape::Varying,
             Expr::Load(address, _) if matches!(address.memory, Memory::Private(_)) => {
                 return Shape::Varying;

@@ -1,5 +1,6 @@
 //! Rewrites of a valid kernel.
 
+mod confine;
 mod dead_code;
 mod fuse;
 mod identities;
@@ -8,6 +9,7 @@ mod simplify;
 mod sink;
 mod yielding;
 
+pub use confine::{Window, confine};
 pub use resumable::{Resumable, Segment, make_resumable};
 pub use yielding::{Notes, Reason, Schedule, Stop};
 

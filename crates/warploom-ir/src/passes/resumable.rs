@@ -15,7 +15,8 @@ use rustc_hash::FxHashMap;
 use super::yielding::{self, Schedule};
 use crate::analysis::{contains, falls_through, size, walk};
 use crate::{
-    Block, Builder, Expr, Handle, Kernel, Label, Local, Location, Memory, Op, Operand, Stmt, Value,
+    Block, Builder, Expr, Handle, Kernel, Label, Local, Location, Memory, Op, Operand, Reach, Stmt,
+    Value,
 };
 
 /// The longest chain of expressions that is computed afresh in place of being saved.
@@ -29,6 +30,8 @@ pub struct Resumable {
     /// Threads start in the first segment, and return when they reach the end of any. With no
     /// schedule, segment `n + 1` follows the barrier at position `n` in [`Kernel::barriers`].
     pub segments: Vec<Segment>,
+    /// The reach of each of the source's [barriers](Kernel::barriers). A cut is the same for any.
+    pub barriers: Vec<Reach>,
     /// The locals that keep their values between segments. They have no declaration.
     pub saved: BTreeSet<Handle<Local>>,
     /// How threads must take turns, if they may wait for each other. If not, it is enough to run
@@ -42,6 +45,11 @@ impl Resumable {
     /// Whether `test` holds for a statement of any segment.
     pub fn contains(&self, test: impl Fn(&Op) -> bool) -> bool {
         (self.segments.iter()).any(|segment| contains(&segment.body, &test))
+    }
+
+    /// Whether any barrier reaches beyond the block.
+    pub fn has_wide_barrier(&self) -> bool {
+        self.barriers.iter().any(|&reach| reach > Reach::Block)
     }
 
     /// Whether any segment accesses an array.
@@ -59,13 +67,19 @@ pub struct Segment {
 
 /// Cuts `source` wherever a thread may have to stop.
 pub fn make_resumable(source: &Kernel) -> Resumable {
+    let mut barriers = Vec::new();
+    walk(&source.body, |op| {
+        if let Op::Barrier(reach) = *op {
+            barriers.push(reach);
+        }
+    });
     match yielding::prepare(source) {
-        Some((marked, schedule)) => cut_at_barriers(&marked, Some(schedule)),
-        None => cut_at_barriers(source, None),
+        Some((marked, schedule)) => cut_at_barriers(&marked, barriers, Some(schedule)),
+        None => cut_at_barriers(source, barriers, None),
     }
 }
 
-fn cut_at_barriers(source: &Kernel, schedule: Option<Schedule>) -> Resumable {
+fn cut_at_barriers(source: &Kernel, barriers: Vec<Reach>, schedule: Option<Schedule>) -> Resumable {
     let mut survey = Survey::default();
     survey.block(&source.body);
 
@@ -105,6 +119,7 @@ fn cut_at_barriers(source: &Kernel, schedule: Option<Schedule>) -> Resumable {
     Resumable {
         kernel: cutter.builder.kernel,
         segments,
+        barriers,
         saved,
         schedule,
         source_size: size(&source.body),
@@ -112,7 +127,7 @@ fn cut_at_barriers(source: &Kernel, schedule: Option<Schedule>) -> Resumable {
 }
 
 fn is_cut(op: &Op) -> bool {
-    matches!(op, Op::Barrier)
+    matches!(op, Op::Barrier(_))
 }
 
 /// Finds the values and locals that may be used on the far side of a cut.

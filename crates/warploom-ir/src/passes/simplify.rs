@@ -20,6 +20,10 @@ pub(super) fn run(kernel: &mut Kernel) {
         let warp = Operand::from(Input::Warp);
         facts.equal.insert(warp, Operand::constant(0_u64));
     }
+    if kernel.block_size == 1 {
+        let ranks = [Input::ThreadRank, Input::Lane];
+        (facts.equal).extend(ranks.map(|rank| (rank.into(), Operand::constant(0_u64))));
+    }
     let mut simplifier = Simplifier {
         kernel,
         facts,

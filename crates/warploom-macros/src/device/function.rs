@@ -23,25 +23,29 @@ pub fn expand(mut item: ItemFn) -> Result<TokenStream> {
     signature.ident = Ident::new("__kernel_call", Span::call_site());
     let generics = take_generics(&mut signature);
 
-    let (visibility, name, generated) = (&item.vis, &item.sig.ident, sibling::generated());
-    let sibling = function.sibling(visibility, &signature);
+    let sibling = function.sibling(&item.vis, &signature);
+    let namesake = namesake(&item, &generics, &sibling);
+    Ok(quote!(#item #namesake))
+}
+
+/// A hidden type with a function's name and these generics, whose `impl` has `items`.
+pub fn namesake(function: &ItemFn, generics: &Generics, items: &TokenStream) -> TokenStream {
+    let (visibility, name, generated) = (&function.vis, &function.sig.ident, sibling::generated());
     let (declared, arguments, _) = generics.split_for_impl();
     let types = generics.type_params().map(|param| &param.ident);
-    Ok(quote! {
-        #item
-
+    quote! {
         #generated
         #visibility struct #name #declared {
             generics: ::core::marker::PhantomData<fn(#(&#types),*)>,
         }
 
         #generated
-        impl #declared #name #arguments { #sibling }
-    })
+        impl #declared #name #arguments { #items }
+    }
 }
 
 /// Takes a signature's type and const parameters, and leaves their bounds in its `where` clause.
-fn take_generics(signature: &mut Signature) -> Generics {
+pub fn take_generics(signature: &mut Signature) -> Generics {
     let (mut taken, mut predicates) = (Generics::default(), Vec::<WherePredicate>::new());
     for mut param in std::mem::take(&mut signature.generics.params) {
         if let GenericParam::Type(param) = &mut param {

@@ -13,6 +13,7 @@ use crate::overloads;
 use crate::sibling::Function;
 use crate::twin::Owner;
 
+pub use function::{namesake, take_generics};
 pub use traits::definition as expand_trait;
 
 pub fn expand(item: Item) -> Result<TokenStream> {

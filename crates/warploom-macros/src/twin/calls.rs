@@ -13,7 +13,7 @@ use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Path, Result};
 
 use super::aggregates::last_name;
 use super::{Owner, Translator, rewrite, ungroup, unsupported};
-use crate::sibling;
+use crate::{child, sibling};
 
 /// The functions of the standard library that `warploom` has a `#[device]` version of.
 const STANDARD_FUNCTIONS: [[&str; 2]; 5] = [
@@ -118,7 +118,8 @@ fn redirect(mut target: ExprPath, names: &[String]) -> Expr {
     let names_type = |name: &String| {
         name.starts_with(char::is_uppercase) || PRIMITIVES.split(' ').any(|ty| ty == name)
     };
-    let is_associated = target.qself.is_some() || owner.is_some_and(names_type);
+    let binds_child = names.last().is_some_and(|name| name == child::BINDER);
+    let is_associated = target.qself.is_some() || owner.is_some_and(names_type) || binds_child;
     let tail = &names[names.len().saturating_sub(2)..];
     let standard = STANDARD_FUNCTIONS.iter().find(|&function| tail == function);
     let proof = standard.map(|&[module, _]| proof_of_standard(&target.path, module));

@@ -1,4 +1,5 @@
-//! The macros that kernel code has: `assert!`, `panic!`, `println!`, their relatives and `matches!`.
+//! The macros that kernel code has: `assert!`, `panic!`, `println!`, `launch!`, their relatives and
+//! `matches!`.
 //!
 //! A device records only the values in a message. The host makes the text later, with the user's
 //! own format string, so every format that Rust has works.
@@ -13,6 +14,7 @@ use syn::{
 
 use super::aggregates::last_name;
 use super::{Node, Translator, node, optional, source_text, ungroup, unsupported};
+use crate::launch;
 use crate::matches::Matches;
 use crate::unsupported::NO_HEAP;
 
@@ -86,6 +88,11 @@ impl Translator {
                 let (message, reveal) = self.optional_message(span, &arguments()?)?;
                 *copy = parse_quote_spanned!(span=> { #reveal });
                 quote!(Print(Stream::#stream, #message, #ending))
+            }
+            name if launch::MACROS.contains(&name) => {
+                let name = Ident::new(name, invocation.path.span());
+                *copy = syn::parse2(launch::expand(&name, invocation.tokens.clone())?)?;
+                return self.value(copy);
             }
             "vec" | "format" => {
                 let what = format!("`{name}!`, which needs a heap");

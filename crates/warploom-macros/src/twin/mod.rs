@@ -262,7 +262,7 @@ fn ungroup(expr: &mut Expr) -> &mut Expr {
 fn source_text(tokens: impl ToTokens) -> String {
     let text = tokens.to_token_stream().to_string();
     let mut text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    for (loose, tight) in [(" [", "["), (" . ", "."), (" :: ", "::")] {
+    for (loose, tight) in [(" [", "["), (" . ", "."), (" :: ", "::"), ("! ", "!")] {
         text = text.replace(loose, tight);
     }
     text

@@ -2,7 +2,7 @@
 
 use std::num::IntErrorKind;
 
-use super::header::{Header, Layout, Symmetry};
+use super::header::{Header, Layout, Meaning, Symmetry};
 use super::lines::Line;
 use crate::Entry;
 use crate::error::{Axis, Cause};
@@ -18,6 +18,7 @@ pub(super) fn parse_entry(
             Layout::Array => "VALUE",
             Layout::Coordinate => "ROW COLUMN VALUE",
             Layout::Pattern => "ROW COLUMN",
+            Layout::Complex => "ROW COLUMN REAL IMAGINARY",
         },
         found: line.text.as_ref().into(),
     };
@@ -30,14 +31,17 @@ pub(super) fn parse_entry(
             parse_index(field()?, Axis::Column, header.columns)?,
         ),
     };
+    let mut number = || parse_value(field()?, header.meaning);
     let value = match header.layout {
         Layout::Pattern => 1.0,
-        Layout::Array | Layout::Coordinate => parse_value(field()?)?,
+        Layout::Array | Layout::Coordinate => number()?,
+        Layout::Complex => number()?.hypot(number()?),
     };
     if fields.next().is_some() {
         return Err(malformed());
     }
-    if header.symmetry == Symmetry::Skew && row == column && value != 0.0 {
+    let is_skew = header.meaning == Meaning::Matrix && header.symmetry == Symmetry::Skew;
+    if is_skew && row == column && value != 0.0 {
         return Err(Cause::SkewDiagonal);
     }
     Ok(Entry { row, column, value })
@@ -51,6 +55,7 @@ pub(super) fn is_cut_short(line: &Line, layout: Layout) -> bool {
         Layout::Array => 1,
         Layout::Pattern => 2,
         Layout::Coordinate => 3,
+        Layout::Complex => 4,
     };
     let lacks_digits =
         |field| parse_number(field).is_none() && parse_number(&format!("{field}0")).is_some();
@@ -75,9 +80,9 @@ fn parse_index(field: &str, axis: Axis, size: u32) -> Result<u32, Cause> {
     }
 }
 
-fn parse_value(field: &str) -> Result<f64, Cause> {
+fn parse_value(field: &str, meaning: Meaning) -> Result<f64, Cause> {
     match parse_number(field) {
-        Some(value) if value.is_finite() => Ok(value),
+        Some(value) if value.is_finite() || meaning == Meaning::Graph => Ok(value),
         Some(_) => Err(Cause::NotFinite(field.into())),
         None => Err(Cause::Number(field.into())),
     }

@@ -5,6 +5,14 @@ use std::io::Read;
 use super::lines::{Line, Lines};
 use crate::error::{Cause, ReadError};
 
+/// What a file is read as.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Meaning {
+    Matrix,
+    /// Only the positions count, so the values may be any numbers.
+    Graph,
+}
+
 /// What each line of the body holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Layout {
@@ -14,6 +22,8 @@ pub(super) enum Layout {
     Coordinate,
     /// A position, whose value is 1.
     Pattern,
+    /// A position and two parts of a value, which only a graph may have.
+    Complex,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +34,7 @@ pub(super) enum Symmetry {
 }
 
 pub(super) struct Header {
+    pub meaning: Meaning,
     pub layout: Layout,
     pub symmetry: Symmetry,
     pub rows: u32,
@@ -33,26 +44,31 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub fn read(lines: &mut Lines<impl Read>) -> Result<Self, ReadError> {
+    pub fn read(lines: &mut Lines<impl Read>, meaning: Meaning) -> Result<Self, ReadError> {
         let (layout, symmetry) = loop {
             let line = lines.next()?.ok_or(Cause::Empty)?;
             if line.text.contains('\0') {
                 return Err(Cause::Binary.into());
             }
             if !line.text.trim().is_empty() {
-                break parse_banner(&line.text).map_err(|cause| cause.at(line.number))?;
+                break parse_banner(&line.text, meaning).map_err(|cause| cause.at(line.number))?;
             }
         };
         while let Some(line) = lines.next()? {
             if line.fields().next().is_some() {
-                return Self::parse_size(&line, layout, symmetry)
+                return Self::parse_size(&line, meaning, layout, symmetry)
                     .map_err(|cause| cause.at(line.number));
             }
         }
         Err(Cause::NoSize.at(lines.count()))
     }
 
-    fn parse_size(line: &Line, layout: Layout, symmetry: Symmetry) -> Result<Self, Cause> {
+    fn parse_size(
+        line: &Line,
+        meaning: Meaning,
+        layout: Layout,
+        symmetry: Symmetry,
+    ) -> Result<Self, Cause> {
         let malformed = |expected| Cause::Size {
             expected,
             found: line.text.as_ref().into(),
@@ -66,6 +82,9 @@ impl Header {
         };
         let dimension = |size| u32::try_from(size).map_err(|_| Cause::Dimension(size));
         let (rows, columns) = (dimension(rows)?, dimension(columns)?);
+        if meaning == Meaning::Graph && rows != columns {
+            return Err(Cause::OblongGraph { rows, columns });
+        }
         if symmetry != Symmetry::General && rows != columns {
             return Err(Cause::NotSquare { rows, columns });
         }
@@ -76,6 +95,7 @@ impl Header {
             Symmetry::Skew => (all - u64::from(rows)) / 2,
         });
         Ok(Self {
+            meaning,
             layout,
             symmetry,
             rows,
@@ -97,7 +117,7 @@ impl Header {
     }
 }
 
-fn parse_banner(text: &str) -> Result<(Layout, Symmetry), Cause> {
+fn parse_banner(text: &str, meaning: Meaning) -> Result<(Layout, Symmetry), Cause> {
     let lowercase = text.trim_start().to_lowercase();
     // The format asks for two percent signs, but some collections write one.
     let words: Vec<&str> = lowercase
@@ -115,6 +135,7 @@ fn parse_banner(text: &str) -> Result<(Layout, Symmetry), Cause> {
         return Err(unknown(object, "`matrix`"));
     }
     let layout = match format {
+        "array" if meaning == Meaning::Graph => return Err(Cause::DenseGraph),
         "array" => Layout::Array,
         "coordinate" => Layout::Coordinate,
         _ => return Err(unknown(format, "`coordinate` or `array`")),
@@ -123,6 +144,7 @@ fn parse_banner(text: &str) -> Result<(Layout, Symmetry), Cause> {
         "real" | "double" | "integer" | "unsigned-integer" => layout,
         "pattern" if layout == Layout::Array => return Err(Cause::PatternArray),
         "pattern" => Layout::Pattern,
+        "complex" if meaning == Meaning::Graph => Layout::Complex,
         "complex" => return Err(Cause::Complex),
         _ => return Err(unknown(field, "`real`, `integer` or `pattern`")),
     };

@@ -9,7 +9,7 @@ use std::io::Read;
 use std::path::Path;
 
 use self::entry::{is_cut_short, parse_entry};
-use self::header::{Header, Layout, Symmetry};
+use self::header::{Header, Layout, Meaning, Symmetry};
 use self::lines::Lines;
 use crate::error::{Cause, ReadError};
 use crate::{Coo, Entry};
@@ -20,7 +20,19 @@ use crate::{Coo, Entry};
 ///
 /// If the file cannot be opened, and those of [`parse`]. Each names the file.
 pub fn read(path: impl AsRef<Path>) -> Result<Coo, ReadError> {
-    let path = path.as_ref();
+    read_with(path.as_ref(), parse)
+}
+
+/// Reads the Matrix Market file at `path`, as [`parse_graph`] does.
+///
+/// # Errors
+///
+/// If the file cannot be opened, and those of [`parse_graph`]. Each names the file.
+pub fn read_graph(path: impl AsRef<Path>) -> Result<Coo, ReadError> {
+    read_with(path.as_ref(), parse_graph)
+}
+
+fn read_with(path: &Path, parse: fn(File) -> Result<Coo, ReadError>) -> Result<Coo, ReadError> {
     let file = File::open(path).map_err(|error| Cause::Io(error).into());
     file.and_then(parse).map_err(|error| error.in_file(path))
 }
@@ -36,7 +48,7 @@ pub fn read(path: impl AsRef<Path>) -> Result<Coo, ReadError> {
 /// If the matrix is complex, has a value that is not finite, or does not match its header.
 pub fn parse(input: impl Read) -> Result<Coo, ReadError> {
     let mut lines = Lines::new(input);
-    let header = Header::read(&mut lines)?;
+    let header = Header::read(&mut lines, Meaning::Matrix)?;
     let stored = Coo::new(header.rows, header.columns, read_body(&mut lines, &header)?);
     if let Some(entry) = stored
         .entries()
@@ -50,6 +62,24 @@ pub fn parse(input: impl Read) -> Result<Coo, ReadError> {
         .into());
     }
     Ok(mirror(stored, header.symmetry)?)
+}
+
+/// Parses a coordinate file into the [adjacency matrix](Coo::adjacency) of an undirected graph.
+///
+/// Each entry is an edge, whatever the file's symmetry, and even if its value is zero, complex or
+/// not finite.
+///
+/// # Errors
+///
+/// If the file is an array, is not square, or does not match its header.
+pub fn parse_graph(input: impl Read) -> Result<Coo, ReadError> {
+    let mut lines = Lines::new(input);
+    let header = Header::read(&mut lines, Meaning::Graph)?;
+    let entries = read_body(&mut lines, &header)?;
+    Ok(Coo::adjacency(
+        header.rows,
+        entries.iter().map(Entry::position),
+    ))
 }
 
 fn read_body(lines: &mut Lines<impl Read>, header: &Header) -> Result<Vec<Entry>, ReadError> {

@@ -1,15 +1,19 @@
 //! Iterates until the residual is small, then checks the answer on the host.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Result, bail, ensure};
 use warploom::Context;
 use warploom_mtx::Csr;
 
-use crate::solver::{Solver, Step};
+use crate::solver::{Method, Progress, Solver, Verdict};
 
 /// The solve stops when the solver's own residual falls to this fraction of `||b||`.
 pub const TOLERANCE: f64 = 1e-8;
 /// Rounding lets the true residual lag behind the solver's. Beyond this, `x` is no answer.
 const WORST_TRUE_RESIDUAL: f64 = 1e-4;
+/// The device iterates on its own for about this long, and then the host looks in.
+const GLANCE_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A checked solution. Both residuals are relative to `||b||`.
 pub struct Solution {
@@ -21,13 +25,14 @@ pub struct Solution {
     pub true_residual: f64,
 }
 
-/// Solves `Ax = b`, and tells `progress` the count and the residual after each iteration.
+/// Solves `Ax = b`, and tells `show` the count and the residual whenever the host looks in.
 pub fn solve(
     ctx: &Context,
     a: &Csr,
     b: &[f64],
+    method: Method,
     max_iterations: u32,
-    mut progress: impl FnMut(u32, f64),
+    show: impl FnMut(u32, f64),
 ) -> Result<Solution> {
     if b.iter().all(|&value| value == 0.0) {
         let x = vec![0.0; b.len()];
@@ -43,25 +48,16 @@ pub fn solve(
     let b = divided(b, unit);
     let b_norm = norm(&b);
 
-    let mut solver = Solver::new(ctx, a, &b);
-    let (mut iterations, mut residual) = (0, 1.0);
-    while residual > TOLERANCE {
-        ensure!(
-            iterations < max_iterations,
-            "no convergence in {iterations} iterations: the residual is {residual:.1e}, not \
-             {TOLERANCE:e}; raise --max-iterations, unless the matrix is singular"
-        );
-        iterations += 1;
-        residual = match solver.step()? {
-            Step::Residual(norm) => norm / b_norm,
-            Step::NotPositiveDefinite => bail!(
-                "the matrix is not positive definite: iteration {iterations} found a direction p \
-                 with p.Ap <= 0"
-            ),
-            Step::Overflow => bail!("no convergence: overflow in iteration {iterations}"),
-        };
-        progress(iterations, residual);
-    }
+    let mut solver = method.start(ctx, a, &b, TOLERANCE)?;
+    let first_stretch = match method {
+        Method::Recorded => 1,
+        Method::Fused => max_iterations,
+    };
+    let Progress {
+        iterations,
+        residual,
+        ..
+    } = iterate(&mut *solver, first_stretch, max_iterations, show)?;
 
     let x: Vec<f64> = solver.solution()?.iter().map(|x| x * unit).collect();
     ensure!(
@@ -82,6 +78,43 @@ pub fn solve(
         residual,
         true_residual,
     })
+}
+
+/// Runs the solver's loop until it converges, in stretches that grow to the time between glances.
+fn iterate(
+    solver: &mut dyn Solver,
+    first_stretch: u32,
+    max_iterations: u32,
+    mut show: impl FnMut(u32, f64),
+) -> Result<Progress> {
+    let (mut limit, mut stretch) = (0_u32, first_stretch);
+    loop {
+        let start = Instant::now();
+        limit = limit.saturating_add(stretch).min(max_iterations);
+        let progress = solver.run_to(limit)?;
+        let Progress {
+            iterations,
+            residual,
+            ..
+        } = progress;
+        match progress.verdict {
+            Verdict::Converged => return Ok(progress),
+            Verdict::NotPositiveDefinite => bail!(
+                "the matrix is not positive definite: iteration {iterations} found a direction p \
+                 with p.Ap <= 0"
+            ),
+            Verdict::Overflow => bail!("no convergence: overflow in iteration {iterations}"),
+            Verdict::Unfinished => ensure!(
+                iterations < max_iterations,
+                "no convergence in {iterations} iterations: the residual is {residual:.1e}, not \
+                 {TOLERANCE:e}; raise --max-iterations, unless the matrix is singular"
+            ),
+        }
+        show(iterations, residual);
+        if start.elapsed() < GLANCE_INTERVAL {
+            stretch = stretch.saturating_mul(2);
+        }
+    }
 }
 
 /// The Euclidean norm, with no overflow or underflow in the squares.

@@ -1,10 +1,10 @@
 //! Solves a sparse symmetric positive definite system by conjugate gradients.
 //!
 //! ```text
-//! cargo run --release --example cg -- [FILE.mtx] [--place P] [--json] [--out x.mtx]
+//! cargo run --release --example cg -- [FILE.mtx] [--fused] [--place P] [--json] [--out x.mtx]
 //! ```
 //!
-//! Start with `solver.rs`, which has all the kernels. The manual is `docs/cg.md`.
+//! Start with `solver/`, which has all the kernels. The manual is `docs/cg.md`.
 
 mod converge;
 mod input;
@@ -22,6 +22,7 @@ use warploom::Context;
 
 use crate::converge::TOLERANCE;
 use crate::output::{Report, SolutionFile};
+use crate::solver::Method;
 
 /// Solves Ax = b by Jacobi-preconditioned conjugate gradients, to a relative residual of 1e-8.
 #[derive(Parser)]
@@ -39,7 +40,11 @@ struct Options {
     #[arg(long, value_name = "x.mtx")]
     out: Option<PathBuf>,
 
-    /// Where to run: cpu, cpu-interp or cuda:N [default: WARPLOOM_PLACE, else the best place]
+    /// Do the whole solve in one launch of a cooperative kernel
+    #[arg(long)]
+    fused: bool,
+
+    /// Where to run, such as cpu, cuda:0 or sim:0..2 [default: WARPLOOM_PLACE, else the best place]
     #[arg(long)]
     place: Option<String>,
 
@@ -76,9 +81,14 @@ fn run(options: Options) -> Result<()> {
     let b = input::right_hand_side(options.rhs.as_deref(), a.rows())?;
     let default_limit = a.rows().saturating_mul(20).clamp(1_000, 100_000) as u32;
     let limit = options.max_iterations.unwrap_or(default_limit);
+    let method = if options.fused {
+        Method::Fused
+    } else {
+        Method::Recorded
+    };
 
     let start = Instant::now();
-    let solution = converge::solve(&ctx, &a, &b, limit, output::progress_bar(&ctx))?;
+    let solution = converge::solve(&ctx, &a, &b, method, limit, output::progress_bar(&ctx))?;
     let seconds = start.elapsed().as_secs_f64();
 
     if solution.true_residual > 10.0 * TOLERANCE {

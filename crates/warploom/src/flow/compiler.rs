@@ -4,17 +4,21 @@ use std::any::TypeId;
 use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::thread;
 
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
-use warploom_hal::{Cause, Fault, KernelId, Program};
-use warploom_ir::Location;
+use warploom_hal::{self as hal, Fault, KernelId};
+use warploom_ir::Waves;
 
-use super::{Flow, exit};
+use super::faults::explain;
+use super::op::Outcome;
+use super::site::SiteId;
+use super::{Flow, Program, Site, exit};
 use crate::call::Bound;
-use crate::front::{self, Entry, Partials};
+use crate::front::family::Rules;
+use crate::front::{self, Entry, Wants};
 use crate::{Error, ErrorKind, Result};
 
 /// LLVM and NVRTC recurse deeply, and expect the stack of a main thread.
@@ -22,9 +26,10 @@ const STACK_BYTES: usize = 16 << 20;
 
 pub(crate) struct Kernel {
     pub ir: warploom_ir::Kernel,
-    pub partials: Partials,
-    /// Set when the device's compiler has finished.
-    pub(super) program: OnceLock<Result<Program>>,
+    pub wants: Wants,
+    pub program: Arc<Program>,
+    /// Its other members have those that follow.
+    id: KernelId,
 }
 
 #[derive(Default)]
@@ -36,80 +41,73 @@ pub(super) struct Compiler {
 
 #[derive(Default)]
 struct State {
-    /// Indexed by `KernelId`.
+    /// In order of their ids.
     kernels: Vec<Arc<Kernel>>,
-    ids: FxHashMap<(TypeId, Entry), usize>,
-    waiting: VecDeque<usize>,
+    ids: FxHashMap<(TypeId, Entry, SiteId), usize>,
+    waiting: VecDeque<(usize, Arc<Site>)>,
     threads: usize,
+}
+
+impl State {
+    /// The kernel that has the member with this id, and the member's position.
+    fn member(&self, id: KernelId) -> Option<(&Kernel, usize)> {
+        let later = self.kernels.partition_point(|kernel| kernel.id.0 <= id.0);
+        let kernel = self.kernels[..later].last()?;
+        Some((kernel, (id.0 - kernel.id.0) as usize))
+    }
+
+    fn next_id(&self) -> KernelId {
+        let after = |last: &Arc<Kernel>| last.id.0 + last.ir.members().count() as u32;
+        KernelId(self.kernels.last().map_or(0, after))
+    }
 }
 
 impl Compiler {
     /// The error for a fault that the device recorded.
     pub fn describe(&self, fault: &Fault) -> Error {
         let state = self.state.lock();
-        let kernel = state.kernels.get(fault.kernel.0 as usize);
-        let described = kernel.and_then(|kernel| {
-            let (location, problem) = explain(&kernel.ir, fault)?;
-            let name = &kernel.ir.name;
-            Some(format!("kernel `{name}` failed at {location}: {problem}"))
+        let described = state.member(fault.kernel).and_then(|(kernel, position)| {
+            let member = kernel.ir.members().nth(position)?;
+            let origin = position
+                .checked_sub(Waves::FIRST_CHILD)
+                .and_then(|child| Some(kernel.wants.offspring.as_ref()?.origins[child].as_str()));
+            let (location, problem) = explain(member, fault, origin)?;
+            let name = &member.name;
+            Some(match location {
+                Some(location) => Error::new(
+                    ErrorKind::Fault,
+                    format!("kernel `{name}` failed at {location}: {problem}"),
+                ),
+                None => Error::new(
+                    ErrorKind::Device,
+                    format!("kernel `{name}` did not run: {problem}"),
+                ),
+            })
         });
-        match described {
-            Some(message) => Error::new(ErrorKind::Fault, message),
-            None => Error::new(ErrorKind::Device, format!("damaged record: {fault:?}")),
-        }
+        described
+            .unwrap_or_else(|| Error::new(ErrorKind::Device, format!("damaged record: {fault:?}")))
     }
 
     /// Drops the compiles that have not begun, and waits for those that have.
     pub fn shut_down(&self) {
         let mut state = self.state.lock();
-        while let Some(id) = state.waiting.pop_front() {
+        while let Some((id, _)) = state.waiting.pop_front() {
             let dropped = || Err(Error::new(ErrorKind::Compile, "its context was dropped"));
-            state.kernels[id].program.get_or_init(dropped);
+            state.kernels[id].program.compiled.get_or_init(dropped);
         }
         self.idle.wait_while(&mut state, |state| state.threads > 0);
     }
 
     /// The next kernel for a compiler thread. With none left, the thread is counted out.
-    fn next(&self) -> Option<(KernelId, Arc<Kernel>)> {
+    fn next(&self) -> Option<(Arc<Kernel>, Arc<Site>)> {
         let mut state = self.state.lock();
-        let Some(id) = state.waiting.pop_front() else {
+        let Some((id, site)) = state.waiting.pop_front() else {
             state.threads -= 1;
             self.idle.notify_all();
             return None;
         };
-        Some((KernelId(id as u32), Arc::clone(&state.kernels[id])))
+        Some((Arc::clone(&state.kernels[id]), site))
     }
-}
-
-/// Where a fault arose, and what it was.
-fn explain(kernel: &warploom_ir::Kernel, fault: &Fault) -> Option<(Location, String)> {
-    let (block, thread) = (fault.block, fault.thread);
-    let locate = |all: &[Location], n: usize| all.get(fault.values[n] as usize).copied();
-    Some(match fault.cause {
-        Cause::Check(site) => {
-            let site = kernel.fault_sites.get(site as usize)?;
-            (
-                site.location,
-                site.message.describe(block, thread, &fault.values),
-            )
-        }
-        Cause::SplitBarrier => {
-            let barriers = kernel.barriers();
-            let problem = format!(
-                "in block {block}, thread {thread} waits at this barrier while others wait at the \
-                 one at {}; all must reach the same one",
-                locate(&barriers, 1)?
-            );
-            (locate(&barriers, 0)?, problem)
-        }
-        Cause::Deadlock => {
-            let problem = format!(
-                "deadlock: in block {block}, thread {thread} waits in this loop for a change that \
-                 no thread can make"
-            );
-            (locate(&kernel.loops(), 0)?, problem)
-        }
-    })
 }
 
 impl Flow {
@@ -118,16 +116,43 @@ impl Flow {
         self.compiler.state.lock().kernels.clone()
     }
 
-    /// The kernel for a call. A new one is built and checked here, and compiled in the background.
-    pub fn kernel(&self, call: &Bound, entry: Entry) -> Result<Arc<Kernel>> {
-        let mut state = self.compiler.state.lock();
-        if let Some(&id) = state.ids.get(&(call.identity, entry)) {
-            self.check_shared_memory(&state.kernels[id].ir, call)?;
+    /// The error for a fault in a launch that was made outside the flow.
+    pub fn describe(&self, fault: &Fault) -> Error {
+        self.compiler.describe(fault)
+    }
+
+    /// The name of the member with this id.
+    pub fn kernel_name(&self, id: KernelId) -> Option<String> {
+        let state = self.compiler.state.lock();
+        let (kernel, position) = state.member(id)?;
+        Some(kernel.ir.members().nth(position)?.name.clone())
+    }
+
+    /// The kernel for a call, if it passes `check`. A new one is built here, and compiled in the
+    /// background.
+    pub fn kernel(
+        self: &Arc<Self>,
+        site: &Arc<Site>,
+        call: &Bound,
+        entry: Entry,
+        check: impl FnOnce(&warploom_ir::Kernel, &Wants) -> Result<()>,
+    ) -> Result<Arc<Kernel>> {
+        let (mut state, key) = (
+            self.compiler.state.lock(),
+            (call.identity, entry, site.programs_of),
+        );
+        if let Some(&id) = state.ids.get(&key) {
+            check(&state.kernels[id].ir, &state.kernels[id].wants)?;
             return Ok(Arc::clone(&state.kernels[id]));
         }
-        let (ir, partials) = front::build(call, entry)?;
-        self.check_shared_memory(&ir, call)?;
-        if let Some(language) = self.shown {
+        let rules = Rules {
+            limits: self.options.nesting,
+            device: site.device.info().limits,
+            id: state.next_id(),
+        };
+        let (ir, wants) = front::build(call, entry, rules)?;
+        check(&ir, &wants)?;
+        if let Some(language) = self.options.shown {
             // A closed stderr is no reason to stop.
             let _ = writeln!(io::stderr(), "{}", language.show(&ir));
         }
@@ -135,46 +160,33 @@ impl Flow {
             self.start_compiler_thread()?;
             state.threads += 1;
         }
-        let (id, program) = (state.kernels.len(), OnceLock::new());
+        let (id, program) = (
+            state.kernels.len(),
+            Program::pending(&ir.name, ir.buffers.len()),
+        );
         let kernel = Arc::new(Kernel {
             ir,
-            partials,
+            wants,
             program,
+            id: rules.id,
         });
         state.kernels.push(Arc::clone(&kernel));
-        state.ids.insert((call.identity, entry), id);
-        state.waiting.push_back(id);
-        exit::await_at_thread_end(&kernel);
+        state.ids.insert(key, id);
+        state.waiting.push_back((id, Arc::clone(site)));
+        exit::await_at_thread_end(&kernel.program);
         Ok(kernel)
     }
 
-    fn check_shared_memory(&self, kernel: &warploom_ir::Kernel, call: &Bound) -> Result<()> {
-        let (needed, most) = (
-            kernel.shared_bytes(&call.values),
-            self.device.info().limits.shared_bytes,
-        );
-        if needed <= most {
-            return Ok(());
-        }
-        let needed = match needed {
-            usize::MAX => "2^64 or more".to_owned(),
-            exact => exact.to_string(),
-        };
-        let message = format!(
-            "cannot launch `{}`: it needs {needed} bytes of shared memory, and a block on {} has \
-             {most}",
-            kernel.name, self.place
-        );
-        Err(Error::new(ErrorKind::Limit, message))
-    }
-
-    fn start_compiler_thread(&self) -> Result<()> {
-        let flow = self.this.upgrade().expect("the caller holds the flow");
+    fn start_compiler_thread(self: &Arc<Self>) -> Result<()> {
+        let flow = Arc::clone(self);
         let builder = thread::Builder::new().name("warploom-compile".to_owned());
         let started = builder.stack_size(STACK_BYTES).spawn(move || {
-            while let Some((id, kernel)) = flow.compiler.next() {
-                kernel.program.get_or_init(|| flow.compile(&kernel.ir, id));
-                flow.release();
+            while let Some((kernel, site)) = flow.compiler.next() {
+                let Program { compiled, op, .. } = &*kernel.program;
+                compiled.get_or_init(|| compile(&site, &kernel.ir, kernel.id));
+                let mut locked = flow.lock();
+                locked.counters.compiles += 1;
+                locked.settle(op, Outcome::Sound);
             }
         });
         started.map(drop).map_err(|error| {
@@ -182,15 +194,17 @@ impl Flow {
             Error::new(ErrorKind::Unavailable, message)
         })
     }
+}
 
-    fn compile(&self, kernel: &warploom_ir::Kernel, id: KernelId) -> Result<Program> {
-        // A bug in a back end must fail the kernel's tasks, and not leave their readers waiting.
-        let compile = AssertUnwindSafe(|| exit::guarded(|| self.device.compile(kernel, id)));
-        let panicked = || warploom_hal::Error::Compile("the back end panicked".to_owned());
-        let compiled = panic::catch_unwind(compile).unwrap_or_else(|_| Err(panicked()));
-        compiled.map_err(|error| {
-            let doing = format!("cannot compile `{}` for {}", kernel.name, self.place);
-            Error::from_device(doing, &error)
-        })
-    }
+fn compile(site: &Site, kernel: &warploom_ir::Kernel, id: KernelId) -> Result<hal::Program> {
+    let _span =
+        tracing::debug_span!("compile", kernel = kernel.name, place = %site.place).entered();
+    // A bug in a back end must fail the kernel's tasks, and not leave their readers waiting.
+    let compile = AssertUnwindSafe(|| exit::guarded(|| site.device.compile(kernel, id)));
+    let panicked = || hal::Error::Compile("the back end panicked".to_owned());
+    let compiled = panic::catch_unwind(compile).unwrap_or_else(|_| Err(panicked()));
+    compiled.map_err(|error| {
+        let doing = format!("cannot compile `{}` for {}", kernel.name, site.place);
+        Error::from_device(doing, &error)
+    })
 }

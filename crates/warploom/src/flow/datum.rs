@@ -1,124 +1,206 @@
-//! One datum: where its contents are, and what must finish before they are used.
+//! One datum: its fixed facts, and what the flow knows of it.
 
+use std::fmt;
+use std::ops::Range;
+use std::panic::Location;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use warploom_hal::{Buffer, Device, Event, HostMemory};
-use warploom_ir::Access;
+use smallvec::SmallVec;
+use warploom_hal::{Buffer, HostMemory};
 
-use super::FlowId;
-use crate::Error;
+use super::coherence::Cell;
+use super::history::History;
+use super::memory::MemoryId;
+use super::replica::ReplicaId;
+use super::tiling::Tiling;
+use super::unwritten::Unwritten;
+use super::{Flow, Region, Site};
 
-/// Below this many readers, finished ones are not worth looking for.
-const MIN_READERS_TO_PRUNE: usize = 64;
+pub struct Datum {
+    pub(crate) flow: Arc<Flow>,
+    /// Where its own tasks run, such as a fill.
+    pub(crate) home: Arc<Site>,
+    pub(crate) size: Size,
+    pub(crate) name: Arc<Name>,
+    pub(super) id: DatumId,
+    /// Greater for each later datum, and never reused.
+    pub(super) serial: u64,
+}
 
-pub(crate) struct Datum {
-    pub flow: FlowId,
-    pub bytes: usize,
-    pub(super) state: Mutex<State>,
+/// The key of a datum's [`Record`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct DatumId(pub usize);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Size {
+    /// At least 1.
+    pub len: usize,
+    /// The bytes of each element.
+    pub element: usize,
+}
+
+impl Size {
+    /// Of a token, or of a datum with no elements. It has one cell, to order tasks and carry errors.
+    pub const WEIGHTLESS: Self = Self { len: 1, element: 0 };
+
+    pub fn new(len: usize, element: usize) -> Self {
+        match len {
+            0 => Self::WEIGHTLESS,
+            _ => Self { len, element },
+        }
+    }
+
+    /// The bytes of `len` of its elements, or `usize::MAX` if there are more.
+    pub fn of(self, len: usize) -> usize {
+        len.saturating_mul(self.element)
+    }
+
+    pub fn whole(self) -> Region {
+        Region::row(0..self.len)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// The user made it, here.
+    User(&'static Location<'static>),
+    /// It passes values between the tasks of one call.
+    Scratch,
+    /// It is scratch memory that holds one task's nested launches.
+    Queue,
+    /// It is the launch history, which is wanted most after a fault. So it carries no writer's error.
+    History,
+}
+
+impl Origin {
+    pub fn is_scratch(self) -> bool {
+        matches!(self, Self::Scratch | Self::Queue)
+    }
+}
+
+/// What a datum starts with.
+pub(crate) enum Initial {
+    /// Nothing, and it is an error to read it.
+    Unwritten,
+    /// Nothing that matters.
+    Unspecified,
+    Host(HostMemory),
+    /// The same, in a buffer that nothing else is using.
+    Copied(Buffer),
+    /// Memory on its home that the user lends us, and what to drop when we are done with it.
+    Adopted(Buffer, Box<dyn Send>),
+}
+
+/// The flow's side of a datum.
+pub(super) struct Record {
+    pub name: Arc<Name>,
+    pub size: Size,
+    pub cells: Tiling<Cell>,
+    pub replicas: SmallVec<[ReplicaId; 2]>,
+    pub unwritten: Option<Box<Unwritten>>,
+    /// Kept only for a picture of the task graph.
+    pub history: Option<Box<Tiling<History>>>,
 }
 
 impl Datum {
-    pub fn holding(flow: FlowId, memory: HostMemory) -> Arc<Self> {
-        Self::new(flow, memory.len(), Home::Host(Arc::new(memory)))
-    }
-
-    /// A datum with no contents yet.
-    pub fn scratch(flow: FlowId, bytes: usize) -> Arc<Self> {
-        Self::new(flow, bytes, Home::Nowhere)
-    }
-
-    fn new(flow: FlowId, bytes: usize, home: Home) -> Arc<Self> {
-        let state = Mutex::new(State {
-            home,
-            failure: None,
-            writer: None,
-            readers: Vec::new(),
-            holds: Holds::default(),
-            host_readers: 0,
+    pub(crate) fn new(
+        flow: &Arc<Flow>,
+        home: &Arc<Site>,
+        size: Size,
+        origin: Origin,
+        initial: Initial,
+    ) -> Arc<Self> {
+        let mut locked = flow.lock();
+        let is_unwritten = matches!(initial, Initial::Unwritten) && size.element > 0;
+        let datum = Arc::new(Self {
+            flow: Arc::clone(flow),
+            home: Arc::clone(home),
+            size,
+            name: Arc::new(Name {
+                origin,
+                given: Mutex::default(),
+            }),
+            id: DatumId(locked.data.vacant_key()),
+            serial: locked.tick(),
         });
-        Arc::new(Self { flow, bytes, state })
+        locked.data.insert(Record {
+            name: Arc::clone(&datum.name),
+            size,
+            cells: Tiling::new(size.len, Cell::default()),
+            replicas: SmallVec::new(),
+            unwritten: is_unwritten.then(|| Box::new(Unwritten::all(size.len))),
+            history: None,
+        });
+        match initial {
+            Initial::Unwritten | Initial::Unspecified => {}
+            Initial::Host(memory) => {
+                locked.take_over(datum.id, MemoryId::HOST, Buffer::new(memory), None);
+            }
+            Initial::Copied(buffer) => locked.take_over(datum.id, MemoryId::HOST, buffer, None),
+            Initial::Adopted(buffer, owner) => {
+                locked.take_over(datum.id, home.memory, buffer, Some(owner));
+            }
+        }
+        datum
     }
 }
 
-/// The memory that holds a datum's contents.
+/// What messages and pictures call a datum.
+pub(crate) struct Name {
+    pub origin: Origin,
+    /// By the user.
+    pub given: Mutex<Option<String>>,
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&*self.given.lock(), self.origin) {
+            (Some(name), _) => write!(f, "`{name}`"),
+            (None, Origin::User(location)) => write!(f, "the data made at {location}"),
+            (None, Origin::Scratch | Origin::Queue) => f.write_str("scratch memory"),
+            (None, Origin::History) => f.write_str("the launch history"),
+        }
+    }
+}
+
+impl Drop for Datum {
+    fn drop(&mut self) {
+        self.flow.lock().forget(self.id);
+    }
+}
+
+/// Some of a datum's elements, and at least one.
 #[derive(Clone)]
-pub(super) enum Home {
-    Nowhere,
-    Host(Arc<HostMemory>),
-    Device(Buffer),
+pub struct Part {
+    pub(crate) datum: Arc<Datum>,
+    pub(crate) region: Region,
 }
 
-/// What held jobs are waiting to do to a datum.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Holds {
-    read: bool,
-    write: bool,
-}
-
-pub(super) struct State {
-    pub home: Home,
-    /// Why the last task to write this was never issued. A fault in one that was is on the device.
-    pub failure: Option<Error>,
-    /// The last issued task that writes this.
-    pub writer: Option<Event>,
-    /// The tasks issued since then, which read it.
-    readers: Vec<Event>,
-    pub holds: Holds,
-    /// How many host threads are copying the contents out.
-    pub host_readers: usize,
-}
-
-impl State {
-    /// Whether a job with this access must stay behind a held job or a host read.
-    pub fn blocks(&self, access: Access) -> bool {
-        self.holds.write || access.writes() && (self.holds.read || self.host_readers > 0)
+impl Part {
+    pub(crate) fn whole(datum: Arc<Datum>) -> Self {
+        let region = datum.size.whole();
+        Self { datum, region }
     }
 
-    pub fn hold(&mut self, access: Access) {
-        self.holds.read = true;
-        self.holds.write |= access.writes();
+    /// The number of elements that take up memory.
+    pub(crate) fn len(&self) -> usize {
+        self.region.len() * self.datum.size.element.min(1)
     }
 
-    /// The datum's buffer on the device, to which the contents move if `access` needs them.
-    pub fn buffer(
-        &mut self,
-        device: &dyn Device,
-        bytes: usize,
-        access: Access,
-    ) -> warploom_hal::Result<Buffer> {
-        let buffer = match &self.home {
-            Home::Device(buffer) => return Ok(buffer.clone()),
-            Home::Host(memory) if access.reads() => device.upload(memory)?,
-            _ => device.allocate(bytes)?,
-        };
-        self.home = Home::Device(buffer.clone());
-        Ok(buffer)
+    pub(crate) fn bytes(&self) -> usize {
+        self.datum.size.of(self.region.len())
     }
 
-    /// The events that a task with this access must follow. Readers follow the writer, so a task
-    /// that follows them need not name it.
-    pub fn dependencies(&self, access: Access) -> &[Event] {
-        if access.writes() && !self.readers.is_empty() {
-            &self.readers
-        } else {
-            self.writer.as_slice()
-        }
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.datum, &other.datum) && self.span() == other.span()
     }
 
-    /// Notes that a task has been issued.
-    pub fn record(&mut self, access: Access, done: &Event) {
-        if access.writes() {
-            self.failure = None;
-            self.writer = Some(done.clone());
-            self.readers.clear();
-            return;
-        }
-        // Pruning only in place of growing costs a constant for each task.
-        if self.readers.len() == self.readers.capacity().max(MIN_READERS_TO_PRUNE) {
-            self.readers.retain(|reader| !reader.is_done());
-            self.readers.reserve(self.readers.len());
-        }
-        self.readers.push(done.clone());
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.datum, &other.datum) && self.region.overlaps(&other.region)
+    }
+
+    pub(super) fn span(&self) -> Range<usize> {
+        self.region.span()
     }
 }

@@ -19,28 +19,28 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 
-use super::compiler::Kernel;
+use super::Program;
 
 /// Shared by each compile, and taken for good at exit.
 static COMPILING: RwLock<()> = RwLock::new(());
 
-struct Started(Vec<Weak<Kernel>>);
+struct Started(Vec<Weak<Program>>);
 
 impl Drop for Started {
     fn drop(&mut self) {
         for kernel in self.0.iter().filter_map(Weak::upgrade) {
-            kernel.program.wait();
+            kernel.compiled.wait();
         }
     }
 }
 
 /// Makes the current thread wait, when it ends, until `kernel` has been through the compiler.
-pub(super) fn await_at_thread_end(kernel: &Arc<Kernel>) {
+pub(super) fn await_at_thread_end(kernel: &Arc<Program>) {
     thread_local!(static STARTED: RefCell<Started> = const { RefCell::new(Started(Vec::new())) });
     // This fails only in a thread that is ending already, which leaves the handler.
     let _ = STARTED.try_with(|started| {
         let Started(kernels) = &mut *started.borrow_mut();
-        kernels.retain(|kernel| kernel.upgrade().is_some_and(|k| k.program.get().is_none()));
+        kernels.retain(|kernel| kernel.upgrade().is_some_and(|k| k.compiled.get().is_none()));
         kernels.push(Arc::downgrade(kernel));
     });
 }

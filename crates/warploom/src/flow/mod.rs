@@ -1,104 +1,151 @@
 //! The task flow: runs tasks as early as their data allows, with the results of running them in
 //! order.
 //!
-//! Ordering has two stages.
+//! A [`Task`] goes through three stages, all under one lock and none of which waits for a device.
 //!
-//! - A task is *issued* once the device can be told about it. The datum's [`datum::State`] then
-//!   gives the events that it must follow, and the device does the waiting.
-//! - Until then it is *held* in the [`queue`]: because its kernel is still compiling, because the
-//!   host is reading a datum that it writes, or because it must follow another held task. Tasks
-//!   that share no data with held ones pass them.
+//! 1. [`submit`] checks it. In graph mode it joins a [`batch`], and in a [`recording`] a list; the
+//!    [`schedule`] of either makes many launches into one task.
+//! 2. [`lower`] makes it into operations, in the order submitted: one for each place, if it is a
+//!    [`gang`]. [`placement`] gives its data room
+//!    in the right memory, with [`eviction`] if need be, and [`coherence`] adds the copies that it
+//!    needs and names what it must follow.
+//! 3. [`dispatch`] starts each operation when it can, on a device ([`issue`], [`graph`]) or on a
+//!    [`host`] thread. Once it has ended, [`settle`] works out how it went.
+//!
+//! An error is the outcome of an operation. Each cell of a datum remembers its writer, and whatever
+//! reads the cell inherits that writer's error, so errors need no memory and no copies.
+//!
+//! The lock is never held while the user's code runs or is dropped, nor while a [`Datum`] is dropped.
 
+mod batch;
+mod coherence;
 mod compiler;
 mod datum;
+mod dispatch;
+mod eviction;
 mod exit;
-mod queue;
+mod faults;
+mod gang;
+mod graph;
+mod handle;
+mod history;
+mod host;
+mod issue;
+mod loan;
+mod lock;
+mod lower;
+mod memory;
+mod op;
+mod picture;
+mod pins;
+mod placement;
+mod program;
+mod queues;
+mod recording;
+mod region;
+mod replica;
+mod schedule;
+mod settle;
+mod site;
+mod submit;
 mod task;
+mod threads;
+mod tiling;
+mod unread;
+mod unwritten;
+mod window;
+mod within;
 
-use std::ops::Deref;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
-use warploom_hal::Device;
+use slab::Slab;
 
-use crate::{Language, Place};
-use compiler::Compiler;
+use crate::observe::Observer;
+use crate::settings::Settings;
+use crate::{Counters, Language, Mode, Place, TaskTime, nested};
 pub(crate) use compiler::Kernel;
-pub(crate) use datum::Datum;
-use queue::Queue;
-pub(crate) use task::{Task, Use};
+pub(crate) use datum::{Datum, Initial, Origin, Part, Size};
+pub(crate) use gang::{Gang, Togetherness};
+pub(crate) use handle::{ContextShare, FlowHandle};
+pub(crate) use host::caught;
+use lock::Locked;
+pub(crate) use program::Program;
+pub(crate) use queues::Queues;
+pub(crate) use recording::Recorded;
+pub(crate) use region::Region;
+pub(crate) use replica::Span;
+pub(crate) use site::{Opener, Site};
+pub(crate) use task::{Call, Label, Side, Task, Use, Work};
+use task::{HostFn, StreamFn};
+pub(crate) use within::Within;
 
-/// Tells one flow from every other in the process.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct FlowId(u64);
-
-/// The state that a context shares with its data and its compiler threads.
-pub(crate) struct Flow {
-    pub place: Place,
-    pub device: Arc<dyn Device>,
-    id: FlowId,
+/// What a flow is opened with.
+pub(crate) struct Options {
+    pub mode: Mode,
+    /// For each device.
+    pub memory_limit: Option<usize>,
     /// The language in which each new kernel is written to standard error.
-    shown: Option<Language>,
-    this: Weak<Flow>,
-    compiler: Compiler,
-    /// Taken before any datum's lock.
-    queue: Mutex<Queue>,
-    /// Signalled when held jobs may have left the queue.
-    released: Condvar,
+    pub shown: Option<Language>,
+    pub nesting: nested::Limits,
+    pub settings: Settings,
+    pub open: Opener,
+}
+
+/// What a context shares with its data and its threads.
+pub(crate) struct Flow {
+    pub options: Options,
+    /// Taken before `state`.
+    sites: Mutex<Vec<Arc<Site>>>,
+    state: Mutex<State>,
+    /// Signalled when an operation is issued or settled.
+    progressed: Condvar,
+    compiler: compiler::Compiler,
+    threads: threads::Threads,
+}
+
+#[derive(Default)]
+struct State {
+    data: Slab<datum::Record>,
+    replicas: Slab<replica::Replica>,
+    /// The host's comes first.
+    memories: Vec<memory::Memory>,
+    /// That of each site.
+    places: Vec<Place>,
+    batch: batch::Batch,
+    window: window::Window,
+    /// Held operations that are to be tried again.
+    unblocked: VecDeque<Arc<op::Op>>,
+    /// The last launch whose places meet.
+    last_meeting: Option<Arc<op::Op>>,
+    unread: unread::Unread,
+    counters: Counters,
+    observer: Observer,
+    clock: u64,
+}
+
+impl State {
+    /// A number greater than any given before.
+    fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
 }
 
 impl Flow {
-    pub fn id(&self) -> FlowId {
-        self.id
+    pub fn counters(self: &Arc<Self>) -> Counters {
+        let sites = self.sites.lock().clone();
+        let devices = sites.iter().filter(|site| site.id == site.device_id);
+        let waits: u64 = devices.map(|site| site.device.waits()).sum();
+        let mut counters = self.lock().counters.clone();
+        counters.waits += waits;
+        counters
     }
-}
 
-/// A user's share in a flow. When the last goes, no result can be read any more.
-#[derive(Clone)]
-pub(crate) struct FlowHandle(Arc<Owner>);
-
-struct Owner(Arc<Flow>);
-
-impl FlowHandle {
-    pub fn new(place: Place, device: Arc<dyn Device>, shown: Option<Language>) -> Self {
-        static FLOWS: AtomicU64 = AtomicU64::new(0);
-        exit::register_handler();
-        let flow = Arc::new_cyclic(|this| Flow {
-            place,
-            device,
-            id: FlowId(FLOWS.fetch_add(1, Ordering::Relaxed)),
-            shown,
-            this: Weak::clone(this),
-            compiler: Compiler::default(),
-            queue: Mutex::default(),
-            released: Condvar::new(),
-        });
-        Self(Arc::new(Owner(flow)))
-    }
-}
-
-impl Deref for FlowHandle {
-    type Target = Flow;
-
-    fn deref(&self) -> &Flow {
-        &self.0.0
-    }
-}
-
-impl Drop for Owner {
-    /// Waits for compiles in progress, since the process may be about to [`exit`]. No result can
-    /// be read any more, so tasks matter only for what they print.
-    fn drop(&mut self) {
-        if self
-            .0
-            .kernels()
-            .iter()
-            .any(|kernel| !kernel.ir.print_sites.is_empty())
-        {
-            self.0.wait_for_all();
-        }
-        self.0.queue.lock().abandon();
-        self.0.compiler.shut_down();
+    pub fn timings(self: &Arc<Self>) -> Vec<TaskTime> {
+        let mut locked = self.lock();
+        locked.retire_all();
+        locked.observer.timings()
     }
 }

@@ -1,48 +1,25 @@
 //! Builds a whole kernel: its arguments, the user's body, and the end of each reduction.
 
+use std::sync::Arc;
+
 use warploom_ir::analysis::contains;
 use warploom_ir::{
     BinaryOp, Block, Buffer, Handle, Input, Kernel, Label, Memory, Op, Operand, Param, Piece,
-    SharedArray, SharedLen, Type, passes, validate,
+    SharedLen, Type, passes, validate,
 };
 
-use super::indices::Space;
-use super::lower::{Lowered, Lowering, Stop, message};
+use super::extras::Cells;
+use super::family::{Family, Rules, build_members};
+use super::groups::GroupOf;
+use super::lower::{Lowered, Lowering, Shown, Stop, message};
 use super::place::{Axis, Place, Storage, Stored, View};
-use super::value::{Static, Val};
+use super::shape::{Entry, ExtraValue, Grid, Levels, Partials, Spread, Wants};
+use super::value::Val;
 use crate::call::{Argument, ArgumentKind, Bound, DataArgument, Extent, Reduction, Role};
-use crate::lang::thread_rank;
 use crate::{Error, ErrorKind, MemoryScope, Result};
 
 /// The most scalars that a launch passes by value. CUDA has 4 KiB for these and the rest.
-const MAX_PARAMS: usize = 256;
-
-/// How a kernel's body is entered. Each needs IR of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Entry {
-    /// Once a thread, in blocks of this extent along x, y and z.
-    Threads { block: [u32; 3], grid: Grid },
-    /// Once an index. After the call's own values, the launch passes the rounds that each block
-    /// makes, the extent of each axis, and then any origin.
-    Elements { block_size: u32, space: Space },
-}
-
-/// How the blocks of a launch are arranged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Grid {
-    Row,
-    /// After the call's own values, the launch passes the extent along x, y and z.
-    Cuboid,
-}
-
-/// How many partial results a launch leaves in the buffer of each reduction to one element.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Partials {
-    PerBlock,
-    /// For a kernel in which some threads may finish while others wait at a barrier, so that a
-    /// block's threads cannot meet at the end.
-    PerThread,
-}
+pub(crate) const MAX_PARAMS: usize = 256;
 
 /// One thread's share of a reduction to one element.
 struct Accumulator {
@@ -53,40 +30,89 @@ struct Accumulator {
 }
 
 /// The optimised IR for a call.
-pub(crate) fn build(call: &Bound, entry: Entry) -> Result<(Kernel, Partials)> {
+pub(crate) fn build(call: &Bound, entry: Entry, rules: Rules) -> Result<(Kernel, Wants)> {
     let name = call.name();
-    let refused = |why| {
-        Error::new(
-            ErrorKind::Compile,
-            format!("cannot compile `{name}`: {why}"),
-        )
-    };
+    try_build(call, entry, rules).map_err(|stop| {
+        let (kind, verb, why) = match stop {
+            Stop::Refused(why) => (ErrorKind::Compile, "compile", why),
+            Stop::Misfit(why) => (ErrorKind::InvalidInput, "launch", why),
+            Stop::Exceeds(why) => (ErrorKind::Limit, "launch", why),
+            Stop::Diverged => unreachable!("a kernel may never end"),
+        };
+        Error::new(kind, format!("cannot {verb} `{name}`: {why}"))
+    })
+}
+
+fn try_build(call: &Bound, entry: Entry, rules: Rules) -> Lowered<(Kernel, Wants)> {
     let by_value = call
         .arguments
         .iter()
         .filter(|a| matches!(a.kind, ArgumentKind::Value));
     let count: usize = by_value.map(|argument| (argument.layout)().scalars()).sum();
     if count > MAX_PARAMS {
-        return Err(refused(format!(
+        return Err(Stop::Refused(format!(
             "its arguments hold {count} numbers, and a launch passes at most {MAX_PARAMS} by value; \
              pass the large ones as data"
         )));
     }
-    let block = match entry {
-        Entry::Threads { block, .. } => block,
-        Entry::Elements { block_size, .. } => [block_size, 1, 1],
+    let (block, levels, confined) = match entry {
+        Entry::Threads { block, levels, .. } | Entry::Actors { block, levels, .. } => {
+            (block, levels, 0)
+        }
+        Entry::Elements {
+            block_size,
+            spread,
+            confined,
+            ..
+        } => ([block_size, 1, 1], Levels::plain(spread), confined),
     };
-    let mut cx = Lowering::new(name, block);
+    let mut cx = Lowering::new(call.name(), block, levels, Family::new(rules));
     let partials = match lower(&mut cx, call, entry) {
-        Ok(partials) => partials,
         Err(Stop::Diverged) => Partials::PerBlock,
-        Err(Stop::Refused(why)) => return Err(refused(why)),
+        lowered => lowered?,
     };
+    let prologue = cx.extras.take_prologue();
+    cx.builder.kernel.body.splice(..0, prologue);
+    let windows = windows(&mut cx, confined);
+    let confine = |kernel: &mut Kernel| {
+        (windows.iter()).for_each(|&(buffer, window)| passes::confine(kernel, buffer, window));
+    };
+    confine(&mut cx.builder.kernel);
+    let offspring = build_members(&mut cx, confine)?;
+
+    let habits = cx
+        .resident
+        .map(|resident| resident.habits)
+        .unwrap_or_default();
     let mut kernel = cx.builder.kernel;
-    validate(&kernel).map_err(|invalid| refused(invalid.to_string()))?;
-    passes::optimise(&mut kernel);
-    validate(&kernel).map_err(|invalid| refused(invalid.to_string()))?;
-    Ok((kernel, partials))
+    optimise(&mut kernel)?;
+    let mut others = kernel.waves.iter_mut().flat_map(|w| w.members_mut());
+    others.try_for_each(optimise)?;
+    drop(others);
+    Ok((kernel, cx.extras.finish(partials, offspring, habits)))
+}
+
+fn optimise(kernel: &mut Kernel) -> Lowered<()> {
+    let check = |kernel: &_| validate(kernel).map_err(|invalid| Stop::Refused(invalid.to_string()));
+    check(kernel)?;
+    passes::optimise(kernel);
+    check(kernel)
+}
+
+/// The window of each buffer whose bit is set. A data argument's buffer has its position.
+fn windows(cx: &mut Lowering, confined: u64) -> Vec<(Handle<Buffer>, passes::Window)> {
+    let buffers = cx.builder.kernel.buffers.iter().map(|(buffer, _)| buffer);
+    let buffers: Vec<_> = buffers.take(u64::BITS as usize).collect();
+    let confined = (buffers.into_iter()).filter(|buffer| confined >> buffer.index() & 1 == 1);
+    let window = |buffer: Handle<Buffer>| {
+        let window = passes::Window {
+            start: cx.extra_value(ExtraValue::WindowStart(buffer.index())),
+            end: cx.extra_value(ExtraValue::WindowEnd(buffer.index())),
+            whole_len: cx.extra_value(ExtraValue::WholeLen(buffer.index())),
+        };
+        (buffer, window)
+    };
+    confined.map(window).collect()
 }
 
 fn lower(cx: &mut Lowering, call: &Bound, entry: Entry) -> Lowered<Partials> {
@@ -97,21 +123,24 @@ fn lower(cx: &mut Lowering, call: &Bound, entry: Entry) -> Lowered<Partials> {
         .map(|a| declare(cx, a, &mut accumulators));
     let arguments = arguments.collect::<Lowered<Vec<_>>>()?;
     let body = |cx: &mut Lowering, first: Val| {
-        let arguments = std::iter::once(first).chain(arguments).collect();
+        let arguments = std::iter::once(first).chain(arguments.clone()).collect();
         cx.call((call.callee)(), arguments).map(drop)
     };
 
-    let (thread, by_thread) = (
-        Val::Static(Static::Group),
-        message![", in block ", Piece::Block, ", thread ", Piece::Thread],
-    );
+    let thread = Val::from(GroupOf::Launch);
     match entry {
         Entry::Elements { space, .. } => cx.for_each_index(space, body)?,
+        Entry::Actors { visit, .. } => {
+            let handler = call.handler.expect("only an actor's call is spawned");
+            cx.culprit = by_thread(cx);
+            cx.serve(visit, ((call.callee)(), handler()), arguments.clone())?;
+        }
         Entry::Threads { grid, .. } => {
             if grid == Grid::Cuboid {
-                cx.grid = ["grid_x", "grid_y", "grid_z"].map(|name| cx.param(name, Type::U64));
+                let names = ["grid_x", "grid_y", "grid_z"];
+                cx.cuboid = Some(names.map(|name| cx.param(name, Type::U64)));
             }
-            cx.culprit = by_thread.clone();
+            cx.culprit = by_thread(cx);
             body(cx, thread.clone())?;
             if may_part_at_barrier(&cx.builder.kernel.body) {
                 finish_each_thread(cx, call, &accumulators)?;
@@ -120,7 +149,7 @@ fn lower(cx: &mut Lowering, call: &Bound, entry: Entry) -> Lowered<Partials> {
         }
     }
 
-    cx.culprit = by_thread;
+    cx.culprit = by_thread(cx);
     for Accumulator {
         variable,
         partials,
@@ -134,13 +163,26 @@ fn lower(cx: &mut Lowering, call: &Bound, entry: Entry) -> Lowered<Partials> {
     Ok(Partials::PerBlock)
 }
 
+/// Names the thread that fails, and its block by its number in the whole launch.
+fn by_thread(cx: &mut Lowering) -> Vec<Shown> {
+    let block = match cx.levels.spread {
+        Spread::One => Piece::Block.into(),
+        Spread::Several => {
+            let first = cx.extra_value(ExtraValue::FirstBlock);
+            let sum = |terms: &[u64]| terms.iter().sum::<u64>().to_string();
+            Shown::Formatted(vec![first, Input::BlockRank.into()], Arc::new(sum))
+        }
+    };
+    message![", in block ", block, ", thread ", Piece::Thread]
+}
+
 impl Lowering {
     /// The next scalar that the launch passes.
     pub(super) fn param(&mut self, name: &str, ty: Type) -> Operand {
         Input::Param(self.param_handle(name, ty)).into()
     }
 
-    fn param_handle(&mut self, name: &str, ty: Type) -> Handle<Param> {
+    pub(super) fn param_handle(&mut self, name: &str, ty: Type) -> Handle<Param> {
         let name = name.to_owned();
         self.builder.kernel.params.push(Param { name, ty })
     }
@@ -157,21 +199,9 @@ fn declare(
         ArgumentKind::Data(ref data) => data,
         ArgumentKind::Value => return Ok(layout.fill(&mut |ty| cx.param(name, ty))),
         ArgumentKind::Shared { atomic } => {
-            let (element, len) = (layout.element(), cx.param_handle(name, Type::U64));
-            let array = SharedArray {
-                element,
-                len: SharedLen::Param(len),
-            };
-            let memory = Memory::Shared(cx.builder.kernel.shared.push(array));
-            let first = Stored {
-                atomic,
-                ..Stored::first(memory, layout)
-            };
-            return Ok(Place::View(View::slice(
-                Storage::Memory(first),
-                Input::Param(len).into(),
-            ))
-            .borrow());
+            let (is_atomic, len) = (atomic.is_some(), cx.param_handle(name, Type::U64));
+            let len = SharedLen::Param(len);
+            return Ok(Place::View(cx.shared_slice(Cells { layout, is_atomic }, len)).borrow());
         }
     };
     let (element, access) = (layout.element(), data.role.access());
@@ -183,9 +213,14 @@ fn declare(
     let mut first = Stored::first(Memory::Buffer(buffer), layout);
     match data.role {
         Role::Plain(_) => {}
-        Role::Atomic => first.atomic = Some(MemoryScope::Device),
+        Role::Atomic => {
+            first.atomic = Some(match cx.levels.spread {
+                Spread::One => MemoryScope::Device,
+                Spread::Several => MemoryScope::System,
+            });
+        }
         Role::Reduce(reduction, _) => {
-            return reducer(cx, name, data, first, reduction, accumulators);
+            return reducer(cx, name, data, first, reduction(), accumulators);
         }
     }
     let whole = View::slice(Storage::Memory(first.clone()), Input::Len(buffer).into());
@@ -194,7 +229,11 @@ fn declare(
         Extent::Slice => Place::View(whole),
         Extent::Axes(axes) => {
             let shape: Vec<_> = (0..axes).map(|_| cx.param(name, Type::U64)).collect();
-            Place::View(cx.reshaped(whole, &shape))
+            let mut view = cx.reshaped(whole, &shape);
+            for axis in &mut view.axes[..axes - 1] {
+                axis.stride = cx.param(name, Type::U64);
+            }
+            Place::View(view)
         }
     };
     Ok(place.borrow())
@@ -238,7 +277,7 @@ fn reducer(
 /// Whether some threads may reach the end of `body` while others wait at a barrier in it.
 fn may_part_at_barrier(body: &Block) -> bool {
     let mut inner_blocks = body.iter().flat_map(|stmt| stmt.op.blocks());
-    inner_blocks.any(|block| contains(block, |op| matches!(op, Op::Barrier)))
+    inner_blocks.any(|block| contains(block, |op| matches!(op, Op::Barrier(_))))
 }
 
 /// Ends each thread where it leaves the body. Waiting for the others, even within its warp, could
@@ -262,7 +301,7 @@ fn finish_each_thread(
 
 fn write_own_partials(cx: &mut Lowering, accumulators: &[Accumulator]) -> Lowered<()> {
     accumulators.iter().try_for_each(|accumulator| {
-        let (rank, value) = (thread_rank(cx), cx.read(&accumulator.variable)?);
+        let (rank, value) = (cx.rank_in(GroupOf::Grid), cx.read(&accumulator.variable)?);
         cx.write(&Place::Stored(accumulator.partials.after(rank)), &value)
     })
 }

@@ -22,6 +22,25 @@ pub(crate) enum Origin {
     Zero,
     /// The launch passes it, for each axis.
     Given,
+    /// As for `Given`, and the launch then passes a `run` and a `stride`. On the outermost axis, the
+    /// index at offset `k` is `origin + k / run * stride + k % run`.
+    Dealt,
+}
+
+/// How the offsets on the outermost axis are spread out.
+#[derive(Clone, Copy)]
+enum Deal {
+    Whole,
+    ByLane(Runs),
+    /// The lanes of a warp have consecutive offsets in one run.
+    ByWarp(Runs),
+}
+
+/// The params of [`Origin::Dealt`]. A run is never empty.
+#[derive(Clone, Copy)]
+struct Runs {
+    run: Operand,
+    stride: Operand,
 }
 
 impl Lowering {
@@ -29,7 +48,7 @@ impl Lowering {
     pub(super) fn for_each_index(
         &mut self,
         space: Space,
-        body: impl FnOnce(&mut Self, Val) -> Lowered<()>,
+        body: impl Fn(&mut Self, Val) -> Lowered<()>,
     ) -> Lowered<()> {
         let rounds = self.param("rounds", Type::U64);
         let extent: Vec<_> = (0..space.axes)
@@ -37,24 +56,60 @@ impl Lowering {
             .collect();
         let origin = (0..space.axes).map(|_| match space.origin {
             Origin::Zero => Operand::constant(0_usize),
-            Origin::Given => self.param("origin", Type::U64),
+            Origin::Given | Origin::Dealt => self.param("origin", Type::U64),
         });
         let origin: Vec<_> = origin.collect();
-        let body = |cx: &mut Self, offsets: &[Operand]| {
-            let axes = origin.iter().zip(offsets);
-            let index: Vec<_> = axes
-                .map(|(&start, &n)| cx.offset(start, n, Operand::constant(1_usize)))
-                .collect();
-            cx.culprit = describe(&index);
-            match index[..] {
-                [only] => body(cx, only.into()),
-                _ => body(cx, Val::array(index.into_iter().map(Val::Scalar))),
-            }
+        let walk = |cx: &mut Self, deal: Deal| {
+            let body = |cx: &mut Self, offsets: &[Operand]| {
+                let mut offsets = offsets.to_vec();
+                offsets[0] = cx.dealt(offsets[0], deal);
+                let axes = origin.iter().zip(offsets);
+                let index: Vec<_> = axes
+                    .map(|(&start, n)| cx.offset(start, n, Operand::constant(1_usize)))
+                    .collect();
+                cx.culprit = describe(&index);
+                match index[..] {
+                    [only] => body(cx, only.into()),
+                    _ => body(cx, Val::array(index.into_iter().map(Val::Scalar))),
+                }
+            };
+            cx.breakable(|cx, done| match extent[..] {
+                [len] => cx.walk_line(len, rounds, done, body),
+                _ => cx.walk_rows(&extent, rounds, done, body),
+            })
         };
-        self.breakable(|cx, done| match extent[..] {
-            [len] => cx.walk_line(len, rounds, done, body),
-            _ => cx.walk_rows(&extent, rounds, done, body),
-        })
+        if space.origin != Origin::Dealt {
+            return walk(self, Deal::Whole);
+        }
+        let [run, stride] = ["run", "stride"].map(|name| self.param(name, Type::U64));
+        let runs = Runs { run, stride };
+        if space.axes > 1 {
+            return walk(self, Deal::ByLane(runs));
+        }
+        // The body is built twice, so that runs of whole warps are seen to be consecutive.
+        let odd_lanes = self.binary(Rem, run, Operand::constant(WARP));
+        let is_by_warp = self.compare(CompareOp::Eq, odd_lanes, Operand::constant(0_usize));
+        self.branch(
+            is_by_warp,
+            |cx| walk(cx, Deal::ByWarp(runs)),
+            |cx| walk(cx, Deal::ByLane(runs)),
+        )
+    }
+
+    /// How far from the origin the index at offset `k` is, on the outermost axis.
+    fn dealt(&mut self, k: Operand, deal: Deal) -> Operand {
+        match deal {
+            Deal::Whole => k,
+            Deal::ByLane(Runs { run, stride }) => {
+                let (earlier, within) = (self.binary(Div, k, run), self.binary(Rem, k, run));
+                self.offset(within, earlier, stride)
+            }
+            Deal::ByWarp(runs) => {
+                let first = self.binary(Sub, k, Input::Lane.into());
+                let first = self.dealt(first, Deal::ByLane(runs));
+                self.binary(Add, first, Input::Lane.into())
+            }
+        }
     }
 
     /// A block takes `rounds` consecutive runs of one index a thread.

@@ -10,7 +10,7 @@ use warploom_ir::{Element, Type};
 use super::syntax::End;
 
 /// The scalars of a type.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Layout {
     /// One scalar.
     Scalar(Type),
@@ -23,7 +23,7 @@ pub enum Layout {
 }
 
 /// What kind of thing a list of parts makes up.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     /// A tuple.
     Tuple,
@@ -38,7 +38,7 @@ pub enum Form {
 }
 
 /// The variants of an enum.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Variants {
     /// In order of declaration.
     pub names: &'static [&'static str],
@@ -98,7 +98,7 @@ impl Layout {
         }
     }
 
-    fn alignment(&self) -> usize {
+    pub(crate) fn alignment(&self) -> usize {
         match self {
             Self::Scalar(ty) => ty.size(),
             Self::Parts(_, parts) => parts.iter().map(Self::alignment).max().unwrap_or(1),

@@ -25,7 +25,7 @@ pub(crate) enum Place {
 }
 
 /// A value in memory.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Stored {
     pub memory: Memory,
     pub layout: Layout,

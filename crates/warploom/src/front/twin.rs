@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use warploom_ir::{BinaryOp, Formatter, Library, UnaryOp};
 
+use super::family::{ChildKernel, Parameter};
 use super::layout::Layout;
 use super::lower::{Fieldwise, Lowered, Lowering};
 use super::place::Place;
@@ -60,12 +61,23 @@ pub(crate) enum Target {
     Function(&'static Function, Rc<[Leaf]>),
     Intrinsic(Intrinsic),
     Fieldwise(Fieldwise),
+    /// Binds the arguments of a nested launch.
+    Child(Rc<ChildKernel>),
 }
 
 impl Callee {
     /// A `#[kernel]` or `#[device]` function.
     pub fn function<const N: usize>(syntax: &'static Function, leaves: [Leaf; N]) -> Self {
         Target::Function(syntax, leaves.into()).into()
+    }
+
+    /// What binds the kernel whose sibling `call` would call as a child.
+    pub fn child<T: Twin, const N: usize>(
+        call: impl FnOnce() -> Called<(), T>,
+        parameters: [Parameter; N],
+    ) -> Self {
+        let (callee, parameters) = (twin_of(call), parameters.into());
+        Target::Child(Rc::new(ChildKernel { callee, parameters })).into()
     }
 
     pub(crate) fn intrinsic(lower: Intrinsic) -> Self {

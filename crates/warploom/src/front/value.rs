@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering;
 
 use warploom_ir::{BinaryOp, Constant, Kernel, Operand, Type, UnaryOp};
 
+use super::family::ChildKernel;
+use super::groups::GroupOf;
 use super::layout::{Form, Layout};
 use super::lower::{Closure, Items};
 use super::place::{Atom, Place};
@@ -26,8 +28,9 @@ pub(crate) enum Val {
 /// A value that exists only while the kernel is built.
 #[derive(Clone)]
 pub(crate) enum Static {
-    /// A `Thread`, `Block` or `Warp`.
-    Group,
+    /// A `Thread`, a `Group` or a `Block`.
+    Group(GroupOf),
+    Warp,
     Text(&'static str),
     Ordering(Ordering),
     Scope(MemoryScope),
@@ -35,6 +38,8 @@ pub(crate) enum Static {
     Binary(BinaryOp),
     Closure(Rc<Closure>),
     Iterator(Rc<Items>),
+    /// It comes before a child's arguments, in a tuple.
+    Child(Rc<ChildKernel>),
 }
 
 impl Layout {
@@ -58,6 +63,12 @@ impl Layout {
 impl From<Operand> for Val {
     fn from(operand: Operand) -> Self {
         Self::Scalar(operand)
+    }
+}
+
+impl From<GroupOf> for Val {
+    fn from(group: GroupOf) -> Self {
+        Self::Static(Static::Group(group))
     }
 }
 

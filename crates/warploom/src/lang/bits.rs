@@ -2,11 +2,10 @@
 //!
 //! Any bits make a valid element, since a kernel with a race may leave any.
 
-use bytemuck::Pod;
 use warploom_hal::HostMemory;
 use warploom_ir::Type;
 
-use crate::{Element, Error, ErrorKind, Result};
+use crate::Element;
 
 /// Collects the bits of each scalar, in the order of a layout.
 #[derive(Clone, Debug, Default)]
@@ -15,9 +14,6 @@ pub struct Writer(pub(crate) Vec<u64>);
 /// Hands out what a [`Writer`] collected.
 #[derive(Debug)]
 pub struct Reader<'b>(&'b [u64]);
-
-/// Copies out the bytes of a datum.
-pub type Fetch<'f> = &'f dyn Fn(&mut [u8]) -> Result<()>;
 
 impl Writer {
     pub(crate) fn bits_of(value: impl Element) -> Vec<u64> {
@@ -83,27 +79,42 @@ pub(crate) fn pack(
 }
 
 pub(super) fn encode<T: Element>(elements: Vec<T>) -> HostMemory {
-    let layout = T::__layout();
-    let (size, offsets) = (layout.element().size(), layout.offsets());
-    let bytes = size * elements.len();
+    let bytes = T::__layout().element().size() * elements.len();
     // Words, for the sake of their alignment.
     let mut words = vec![0_u64; bytes.div_ceil(size_of::<u64>())];
-    let mut writer = Writer::default();
+    encode_into(
+        &elements,
+        [bytemuck::cast_slice_mut(&mut words)].into_iter(),
+    );
+    HostMemory::new(words).truncated(bytes)
+}
+
+/// Writes elements into rows, each of which has room for a whole number of them.
+pub(crate) fn encode_into<'r, T: Element>(
+    elements: &[T],
+    rows: impl Iterator<Item = &'r mut [u8]>,
+) {
+    let (layout, mut writer) = (T::__layout(), Writer::default());
+    let (size, offsets) = (layout.element().size(), layout.offsets());
     for (element, record) in elements
-        .into_iter()
-        .zip(bytemuck::cast_slice_mut(&mut words).chunks_mut(size))
+        .iter()
+        .zip(rows.flat_map(|row| row.chunks_mut(size)))
     {
         element.__write(&mut writer);
         pack(&offsets, writer.0.drain(..), record);
     }
-    HostMemory::new(words).truncated(bytes)
 }
 
-pub(super) fn decode<T: Element>(len: usize, fetch: Fetch<'_>) -> Result<Vec<T>> {
+/// Reads `len` elements from rows. A token has one element and no bytes.
+pub(crate) fn decode<'r, T: Element>(
+    rows: impl Iterator<Item = &'r [u8]>,
+    len: usize,
+    into: &mut Vec<T>,
+) {
     let layout = T::__layout();
     let (size, offsets) = (layout.element().size(), layout.offsets());
-    let (bytes, mut bits) = (fetch_all::<u8>(len * size, fetch)?, vec![0; offsets.len()]);
-    let element = |record: &[u8]| {
+    let mut bits = vec![0; offsets.len()];
+    let mut element = |record: &[u8]| {
         for (bits, &(offset, ty)) in bits.iter_mut().zip(&offsets) {
             *bits = 0;
             bytemuck::bytes_of_mut(bits)[..ty.size()]
@@ -111,17 +122,11 @@ pub(super) fn decode<T: Element>(len: usize, fetch: Fetch<'_>) -> Result<Vec<T>>
         }
         T::__read(&mut Reader(&bits))
     };
-    Ok(bytes.chunks(size).map(element).collect())
-}
-
-pub(super) fn fetch_all<T: Pod>(len: usize, fetch: Fetch<'_>) -> Result<Vec<T>> {
-    let mut all = bytemuck::try_zeroed_vec(len).map_err(|()| {
-        let message = format!(
-            "the host has no room for a copy of {} bytes",
-            len * size_of::<T>()
-        );
-        Error::new(ErrorKind::OutOfMemory, message)
-    })?;
-    fetch(bytemuck::cast_slice_mut(&mut all))?;
-    Ok(all)
+    for row in rows {
+        match T::__cast(row) {
+            Some(elements) => into.extend_from_slice(elements),
+            None => into.extend(row.chunks(size).map(&mut element)),
+        }
+    }
+    into.resize_with(len, || T::__read(&mut Reader(&[])));
 }

@@ -5,19 +5,18 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use warploom_ir::{Input, Memory, Op, Operand, SharedArray, SharedLen, WARP};
+use warploom_ir::{Input, Operand, WARP};
 
 use super::in_kernels_only;
-use crate::front::layout::Layout;
-use crate::front::place::{Place, Stored};
+use crate::front::GroupOf;
 use crate::front::value::{Static, Val};
-use crate::{Atomic, Element, Operator, Shared, SharedElement, Warp, device};
+use crate::{Atomic, Element, Group, Operator, Shared, SharedElement, Warp, device};
 
 /// The threads that share memory and a barrier, as one of them sees it.
 ///
 /// [`sync`](Self::sync) and the collectives are among the threads that have not returned from the
 /// kernel, and all of those must reach the same call. They must also reach a collective in the same
-/// round of any loop around it.
+/// round of any loop around it. They need the innermost level to be `con`.
 #[derive(Clone, Copy, Debug)]
 pub struct Block(());
 
@@ -35,30 +34,25 @@ impl Block {
         in_kernels_only()
     }
 
-    /// This block's number in the launch, from 0.
-    #[intrinsic(|_, _| Ok(Val::Scalar(Input::BlockRank.into())))]
+    /// This block's number in the whole launch, from 0.
+    #[intrinsic(|cx, _| Ok(cx.block_in(GroupOf::Launch).into()))]
     pub fn index(self) -> usize {
         in_kernels_only()
     }
 
     /// Waits for the other threads. Each then sees what the others wrote before it.
-    #[intrinsic(|cx, _| {
-        cx.builder.push(Op::Barrier);
-        Ok(Val::unit())
-    })]
     pub fn sync(self) {
-        in_kernels_only()
+        self.group().sync();
+    }
+
+    /// The innermost level's scratch memory. See [`Group::storage`].
+    pub fn storage<T: SharedElement>(self) -> Shared<[T]> {
+        self.group().storage::<T>()
     }
 
     /// An array that the block's threads share, with unspecified contents. Each call in the
     /// source is a different array, and so is each call of a `#[device]` function that makes one.
-    #[intrinsic(|cx, _| {
-        let element = T::cell_layout();
-        let array = SharedArray { element: element.element(), len: SharedLen::Fixed(N) };
-        let memory = Memory::Shared(cx.builder.kernel.shared.push(array));
-        let whole = Stored::first(memory, Layout::Array(element.into(), N));
-        Ok(Place::Stored(Stored { atomic: T::SCOPE, ..whole }).borrow())
-    })]
+    #[intrinsic(|cx, _| Ok(cx.shared_array::<T>(N)))]
     pub fn shared<T: SharedElement, const N: usize>(self) -> Shared<[T; N]> {
         in_kernels_only()
     }
@@ -66,24 +60,26 @@ impl Block {
     /// The `value` of the thread numbered `rank`, which is the same number in every thread. If
     /// that thread has returned or does not exist, the caller's own.
     pub fn broadcast<T: Element>(self, value: T, rank: usize) -> T {
+        self.group().require_con("broadcast");
         let (sent, mut slot) = (self.shared::<Atomic<u32>, 1>(), self.shared::<T, 1>());
         self.clear(&sent[0]);
         if self.rank() == rank {
             slot[0] = value;
             sent[0].store(1, Relaxed);
         }
-        self.sync();
+        self.meet();
         let received = if sent[0].load(Relaxed) == 1 {
             slot[0]
         } else {
             value
         };
-        self.sync();
+        self.meet();
         received
     }
 
     /// Gives every thread the combination of all their values, in order of rank.
     pub fn reduce<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
+        self.group().require_con("reduce");
         let in_warp = self.warp().reduce(value, op);
         self.combine_warps::<T, Op>(in_warp, WARP)
             .unwrap_or(in_warp)
@@ -91,6 +87,7 @@ impl Block {
 
     /// Combines the values of the threads up to this one, itself included.
     pub fn scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
+        self.group().require_con("scan");
         let in_warp = self.warp().scan(value, op);
         let earlier = self.combine_warps::<T, Op>(in_warp, self.warp().index());
         earlier.map_or(in_warp, |earlier| Op::combine(earlier, in_warp))
@@ -98,6 +95,7 @@ impl Block {
 
     /// Combines the values of the threads before this one. The first gets the identity.
     pub fn exclusive_scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
+        self.group().require_con("exclusive_scan");
         let in_warp = self.warp().scan(value, op);
         let earlier = self.combine_warps::<T, Op>(in_warp, self.warp().index());
         let inclusive = earlier.map_or(in_warp, |earlier| Op::combine(earlier, in_warp));
@@ -109,7 +107,7 @@ impl Block {
     /// nothing to add to what its lanes know.
     fn combine_warps<T: Element, Op: Operator<T>>(self, value: T, end: usize) -> Option<T> {
         if self.size() <= WARP {
-            self.sync();
+            self.meet();
             return None;
         }
         let (warp, present, mut totals) = (
@@ -122,7 +120,7 @@ impl Block {
             totals[warp.index()] = value;
             present[0].fetch_or(1 << warp.index(), Relaxed);
         }
-        self.sync();
+        self.meet();
         let (present, mut combined) = (present[0].load(Relaxed), None);
         for index in 0..end.min(self.size().div_ceil(WARP)) {
             if present >> index & 1 == 1 {
@@ -130,7 +128,7 @@ impl Block {
                     Some(combined.map_or(totals[index], |all| Op::combine(all, totals[index])));
             }
         }
-        self.sync();
+        self.meet();
         combined
     }
 
@@ -138,11 +136,21 @@ impl Block {
         if self.warp().is_last_active() {
             flags.store(0, Relaxed);
         }
-        self.sync();
+        self.meet();
     }
 
-    #[intrinsic(|_, _| Ok(Val::Static(Static::Group)))]
-    fn warp(self) -> Warp {
+    /// The barrier, whatever the hierarchy says.
+    pub(super) fn meet(self) {
+        self.group().meet();
+    }
+
+    #[intrinsic(|_, _| Ok(GroupOf::Block.into()))]
+    fn group(self) -> Group {
+        in_kernels_only()
+    }
+
+    #[intrinsic(|_, _| Ok(Val::Static(Static::Warp)))]
+    pub(super) fn warp(self) -> Warp {
         in_kernels_only()
     }
 }

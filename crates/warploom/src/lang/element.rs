@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use half::{bf16, f16};
 use warploom_hal::HostMemory;
 
-use super::bits::{self, Fetch, Reader, Writer};
+use super::bits::{self, Reader, Writer};
 use crate::front::layout::{Form, Layout, Variants};
 use crate::front::ops::{self, Overload, Primitive};
 
@@ -54,9 +54,15 @@ pub trait Element: Copy + Send + Sync + 'static + Overload<ops::From> {
         bits::encode(elements)
     }
 
+    /// A kernel's bytes as elements, if they need no translation.
     #[doc(hidden)]
-    fn __decode(len: usize, fetch: Fetch<'_>) -> crate::Result<Vec<Self>> {
-        bits::decode(len, fetch)
+    fn __cast(_bytes: &[u8]) -> Option<&[Self]> {
+        None
+    }
+
+    #[doc(hidden)]
+    fn __cast_mut(_bytes: &mut [u8]) -> Option<&mut [Self]> {
+        None
     }
 }
 
@@ -84,8 +90,12 @@ macro_rules! primitives {
                 HostMemory::new(elements)
             }
 
-            fn __decode(len: usize, fetch: Fetch<'_>) -> crate::Result<Vec<Self>> {
-                Ok(bits::fetch_all::<$raw>(len, fetch)?.into_iter().map($from_raw).collect())
+            fn __cast(bytes: &[u8]) -> Option<&[Self]> {
+                bytemuck::checked::try_cast_slice(bytes).ok()
+            }
+
+            fn __cast_mut(bytes: &mut [u8]) -> Option<&mut [Self]> {
+                bytemuck::checked::try_cast_slice_mut(bytes).ok()
             }
         }
     )*};

@@ -15,10 +15,11 @@ use crate::{Atomic, AtomicElement, Element, MemoryScope};
 #[derive(Debug)]
 pub struct Out<T: ?Sized>(PhantomData<T>);
 
-/// An array that a block's threads share, with unspecified contents at first.
+/// An array that a group's threads share, with unspecified contents at first.
 ///
-/// [`Block::shared`](crate::Block::shared) makes one of a fixed length. For a length chosen at
-/// launch, take a `Shared<[T]>` parameter, whose argument is that length:
+/// [`Group::storage`](crate::Group::storage) gives that of a level of the hierarchy, and
+/// [`Block::shared`](crate::Block::shared) makes one of a fixed length. For a block's array of a length
+/// chosen at launch, take a `Shared<[T]>` parameter, whose argument is that length:
 ///
 /// ```
 /// # use warploom::prelude::*;
@@ -77,7 +78,7 @@ deref_to_contents!(Out Shared);
 pub trait SharedElement: Cell {}
 
 /// The private side of [`SharedElement`], which also seals it.
-pub trait Cell {
+pub trait Cell: 'static {
     /// The scope of its accesses, if they are atomic.
     const SCOPE: Option<MemoryScope>;
 

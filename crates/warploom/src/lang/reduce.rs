@@ -8,13 +8,12 @@
 //! - For a slice, it is a slice in scratch memory, and [`fold_slices`] combines them all.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use warploom_ir::{Access, WARP};
 
 use super::in_kernels_only;
 use crate::call::{Bound, Extent, Reduction, Role, Start, bind};
-use crate::flow::Datum;
+use crate::flow::Part;
 use crate::front::lower::{Lowered, Lowering};
 use crate::front::probe::any;
 use crate::front::twin::twin_of;
@@ -121,8 +120,8 @@ impl Reduction {
     }
 }
 
-fn bind_fold<T: Element, Op: Operator<T>>(partials: Arc<Datum>, total: Arc<Datum>) -> Bound {
-    let role = Role::Reduce(Reduction::of::<T, Op>(), Start::Identity);
+fn bind_fold<T: Element, Op: Operator<T>>(partials: Part, total: Part) -> Bound {
+    let role = Role::Reduce(Reduction::of::<T, Op>, Start::Identity);
     bind::<usize, _, _>(|| fold::<T, Op>::__kernel_call(any(), any(), any()))
         .datum::<T>(
             "partials",
@@ -135,10 +134,7 @@ fn bind_fold<T: Element, Op: Operator<T>>(partials: Arc<Datum>, total: Arc<Datum
         .bound
 }
 
-fn bind_fold_slices<T: Element, Op: Operator<T>>(
-    partials: Arc<Datum>,
-    totals: Arc<Datum>,
-) -> Bound {
+fn bind_fold_slices<T: Element, Op: Operator<T>>(partials: Part, totals: Part) -> Bound {
     bind::<Thread, _, _>(|| fold_slices::<T, Op>::__kernel_call(any(), any(), any()))
         .datum::<T>(
             "partials",
@@ -156,7 +152,7 @@ fn bind_fold_slices<T: Element, Op: Operator<T>>(
         .bound
 }
 
-fn bind_merge<T: Element, Op: Operator<T>>(new: Arc<Datum>, totals: Arc<Datum>) -> Bound {
+fn bind_merge<T: Element, Op: Operator<T>>(new: Part, totals: Part) -> Bound {
     bind::<usize, _, _>(|| merge::<T, Op>::__kernel_call(any(), any(), any()))
         .datum::<T>("new", new, Extent::Slice, Role::Plain(Access::Read))
         .datum::<T>(
@@ -211,7 +207,7 @@ fn reduce_block<T: Element, Op: Operator<T>>(t: Thread, value: T, partial: &mut 
         if warp.rank() == 0 {
             per_warp[warp.index()] = value;
         }
-        block.sync();
+        block.meet();
         if warp.index() == 0 {
             value = warp.reduce_to_first::<T, Op>(per_warp[warp.rank().min(warps - 1)], warps);
         }

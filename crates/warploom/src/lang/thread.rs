@@ -1,12 +1,16 @@
 //! A thread, and where it stands in its launch.
 
+use std::iter::StepBy;
+use std::ops::Range;
+
 use warploom_ir::BinaryOp::{Div, Rem};
 use warploom_ir::{Input, Operand, WARP};
 
 use super::in_kernels_only;
+use crate::front::GroupOf;
 use crate::front::lower::Lowering;
-use crate::front::value::{Static, Val};
-use crate::{Block, Element, Warp, device};
+use crate::front::value::Val;
+use crate::{Block, Element, Group, Operator, Shared, SharedElement, Warp, device};
 
 /// A position or an extent. `x` is the fastest axis, and so the last of a launch's widths.
 #[device]
@@ -19,32 +23,68 @@ pub struct Dim3 {
 }
 
 /// One thread of a launch: the first parameter of a thread kernel.
+///
+/// It also stands for the outermost level of the hierarchy, which has all the launch's threads, on
+/// every place. Its methods for that are those of a [`Group`].
 #[derive(Clone, Copy, Debug)]
 pub struct Thread(());
 
 #[device]
 impl Thread {
     /// This thread's number in the whole launch, from 0. A block's threads are consecutive.
-    #[intrinsic(|cx, _| Ok(thread_rank(cx).into()))]
     pub fn rank(self) -> usize {
-        in_kernels_only()
+        self.launch().rank()
     }
 
     /// The number of threads in the whole launch.
     pub fn size(self) -> usize {
-        self.blocks() * self.block().size()
+        self.launch().size()
+    }
+
+    /// Waits for the launch's other threads. Each then sees what the others wrote before it.
+    pub fn sync(self) {
+        self.launch().sync();
+    }
+
+    /// The outermost level's scratch memory. See [`Group::storage`].
+    pub fn storage<T: SharedElement>(self) -> Shared<[T]> {
+        self.launch().storage::<T>()
+    }
+
+    /// This thread's part of a range that the whole launch divides. See [`Group::share`].
+    pub fn share(self, range: Range<usize>) -> StepBy<Range<usize>> {
+        self.launch().share(range)
+    }
+
+    /// Gives every thread of the launch the combination of all their values. See [`Group::reduce`].
+    pub fn reduce<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
+        self.launch().reduce(value, op)
+    }
+
+    /// This thread's group at the second level from the outside.
+    pub fn inner(self) -> Group {
+        self.launch().inner()
+    }
+
+    /// The blocks on this thread's place, however many levels there are.
+    #[intrinsic(|_, _| Ok(GroupOf::Grid.into()))]
+    pub fn grid(self) -> Group {
+        in_kernels_only()
     }
 
     /// This thread's block.
-    #[intrinsic(|_, _| Ok(Val::Static(Static::Group)))]
     pub fn block(self) -> Block {
-        in_kernels_only()
+        self.launch().block()
     }
 
     /// This thread's warp.
-    #[intrinsic(|_, _| Ok(Val::Static(Static::Group)))]
     pub fn warp(self) -> Warp {
-        in_kernels_only()
+        self.block().warp()
+    }
+
+    /// The number of this thread's place among those of the launch, from 0.
+    pub fn place(self) -> usize {
+        self.grid().index()
     }
 
     /// This thread's position in its block.
@@ -53,8 +93,8 @@ impl Thread {
         in_kernels_only()
     }
 
-    /// The position of this thread's block in the launch.
-    #[intrinsic(|cx, _| Ok(dim3(position(cx, Input::BlockRank.into(), cx.grid))))]
+    /// The position of this thread's block in the launch or, with three levels, in its place.
+    #[intrinsic(|cx, _| Ok(dim3(block_idx(cx))))]
     pub fn block_idx(self) -> Dim3 {
         in_kernels_only()
     }
@@ -65,15 +105,16 @@ impl Thread {
         in_kernels_only()
     }
 
-    /// The extent of the launch, in blocks.
-    #[intrinsic(|cx, _| Ok(dim3(cx.grid)))]
+    /// The extent in blocks of the launch or, with three levels, of each place.
+    #[intrinsic(|cx, _| Ok(dim3(grid_dim(cx))))]
     pub fn grid_dim(self) -> Dim3 {
         in_kernels_only()
     }
 
-    /// This thread's position in the whole launch: `block_idx * block_dim + thread_idx`.
+    /// This thread's position in the whole launch: `block_idx * block_dim + thread_idx`. With three
+    /// levels, the places lie side by side along `x`.
     pub fn global_idx(self) -> Dim3 {
-        let (block, width, thread) = (self.block_idx(), self.block_dim(), self.thread_idx());
+        let (block, width, thread) = (self.launch_idx(), self.block_dim(), self.thread_idx());
         Dim3 {
             x: block.x * width.x + thread.x,
             y: block.y * width.y + thread.y,
@@ -81,24 +122,39 @@ impl Thread {
         }
     }
 
-    #[intrinsic(|_, _| Ok(Val::Scalar(Input::BlockCount.into())))]
-    fn blocks(self) -> usize {
+    /// The position of this thread's block in the whole launch.
+    #[intrinsic(|cx, _| Ok(dim3(launch_idx(cx))))]
+    fn launch_idx(self) -> Dim3 {
+        in_kernels_only()
+    }
+
+    #[intrinsic(|_, _| Ok(GroupOf::Launch.into()))]
+    fn launch(self) -> Group {
         in_kernels_only()
     }
 }
 
-/// The thread's rank in the launch.
-pub(crate) fn thread_rank(cx: &mut Lowering) -> Operand {
-    let block_size = Operand::constant(u64::from(cx.builder.kernel.block_size));
-    cx.offset(
-        Input::ThreadRank.into(),
-        Input::BlockRank.into(),
-        block_size,
-    )
-}
-
 fn dim3(axes: [Operand; 3]) -> Val {
     Val::of(&Dim3::__layout(), axes)
+}
+
+fn grid_dim(cx: &mut Lowering) -> [Operand; 3] {
+    let one = Operand::constant(1_usize);
+    (cx.cuboid).unwrap_or_else(|| [cx.blocks_in(cx.levels.around_block()), one, one])
+}
+
+fn block_idx(cx: &mut Lowering) -> [Operand; 3] {
+    let (rank, extent) = (cx.block_in(cx.levels.around_block()), grid_dim(cx));
+    position(cx, rank, extent)
+}
+
+fn launch_idx(cx: &mut Lowering) -> [Operand; 3] {
+    let [mut x, y, z] = block_idx(cx);
+    if cx.levels.around_block() == GroupOf::Grid {
+        let (place, [width, ..]) = (cx.own_place(), grid_dim(cx));
+        x = cx.offset(x, place, width);
+    }
+    [x, y, z]
 }
 
 fn block_dim(cx: &Lowering) -> [Operand; 3] {

@@ -3,8 +3,9 @@
 use warploom_ir::{Expr, Input, Op, Operand, WARP};
 
 use super::in_kernels_only;
+use crate::front::GroupOf;
 use crate::front::lower::{Lowered, Lowering};
-use crate::front::value::{Static, Val};
+use crate::front::value::Val;
 use crate::{Block, Element, Operator, device};
 
 /// 32 consecutive threads of a block, called lanes, as one of them sees it. A block's last warp
@@ -186,7 +187,7 @@ impl Warp {
         in_kernels_only()
     }
 
-    #[intrinsic(|_, _| Ok(Val::Static(Static::Group)))]
+    #[intrinsic(|_, _| Ok(GroupOf::Block.into()))]
     fn block(self) -> Block {
         in_kernels_only()
     }

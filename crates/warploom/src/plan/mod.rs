@@ -1,197 +1,193 @@
-//! Turns a kernel call into tasks: checks it, picks a launch shape, and adds a task to finish
+//! Turns a call into tasks: checks it, picks a launch shape on each place, and adds a task to finish
 //! each reduction.
 
+mod actors;
+mod closures;
+mod dealing;
+mod elements;
+mod extras;
+mod occupancy;
 mod reductions;
+mod resolve;
+mod resolved;
+mod spread;
+mod threads;
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use warploom_hal::ElementTuning;
-use warploom_ir::WARP;
-
 use crate::call::{ArgumentKind, Bound, Role};
-use crate::flow::{Flow, Task, Use};
-use crate::front::{Entry, Grid, Origin, Space};
-use crate::space::Indices;
-use crate::{Error, ErrorKind, Hierarchy, Result};
+use crate::error::saturated;
+use crate::flow::{Call, Datum, Flow, Kernel, Label, Part, Site, Task, Use, Work};
+use crate::front::{Entry, Wants};
+use crate::{Error, ErrorKind, Partitioner, Result};
+pub(crate) use actors::Visitor;
+use extras::Position;
+pub use occupancy::{Occupancy, ThreadCall};
+pub(crate) use occupancy::{Resolvable, Subject};
 use reductions::Producer;
+pub(crate) use resolve::Request;
+pub use resolved::Plan;
 
-/// A launch that has failed stops between blocks, so none may be very long.
-const MAX_ROUNDS: u64 = 1024;
+/// Makes tasks for one site.
+#[derive(Clone, Copy)]
+pub(crate) struct Planner<'a> {
+    pub flow: &'a Arc<Flow>,
+    pub site: &'a Arc<Site>,
+    partitioner: Partitioner,
+    /// The context's launch history, if it is on and the tasks may launch kernels.
+    history: Option<&'a Arc<Datum>>,
+}
 
-/// The tasks of a `launch`.
-pub(crate) fn threads(flow: &Flow, hierarchy: Hierarchy, mut call: Bound) -> Result<Vec<Task>> {
-    check_data(flow, &call)?;
-    let (limits, place) = (flow.device.info().limits, &flow.place);
-    let refuse = |kind, problem: String| {
-        let message = format!("cannot launch `{}` as {hierarchy}: {problem}", call.name());
-        Err(Error::new(kind, message))
-    };
-    let (blocks, threads, most) = (
-        hierarchy.blocks.count(),
-        hierarchy.threads.count(),
-        limits.block_size,
-    );
-    if threads == 0 {
-        let problem = format!("a block needs from 1 to {most} threads");
-        return refuse(ErrorKind::InvalidInput, problem);
+/// What a call makes on one single place.
+struct Launched {
+    kernel: Arc<Kernel>,
+    /// None if it has no blocks.
+    launch: Option<Task>,
+    /// What finishes its reductions.
+    later: Vec<Task>,
+}
+
+impl Launched {
+    fn into_tasks(self) -> Vec<Task> {
+        self.launch.into_iter().chain(self.later).collect()
     }
-    if threads > most.into() {
-        let problem = format!("a block on {place} holds at most {most} threads");
-        return refuse(ErrorKind::Limit, problem);
-    }
-    if blocks > limits.blocks {
-        let problem = format!("{place} runs at most {} blocks at a time", limits.blocks);
-        return refuse(ErrorKind::Limit, problem);
-    }
-    let grid = match hierarchy.blocks.extent {
-        [_, 1, 1] => Grid::Row,
-        extent => {
-            call.values.extend(extent.map(|len| len as u64));
-            Grid::Cuboid
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(flow: &'a Arc<Flow>, site: &'a Arc<Site>, partitioner: Partitioner) -> Self {
+        Self {
+            flow,
+            site,
+            partitioner,
+            history: None,
         }
-    };
-    let block = hierarchy.threads.extent.map(|len| len as u32);
-    tasks(flow, call, Entry::Threads { block, grid }, blocks)
-}
-
-/// The tasks of a `parallel_for`.
-pub(crate) fn elements(flow: &Flow, indices: &Indices, call: Bound) -> Result<Vec<Task>> {
-    check_data(flow, &call)?;
-    let (info, extent) = (flow.device.info(), indices.extent());
-    let tuning = info.element_tuning;
-    let Some(work) = block_rounds(extent, tuning.block_size) else {
-        let name = call.name();
-        let message = format!("cannot run `{name}` over {extent:?}: that is 2^64 indices or more");
-        return Err(Error::new(ErrorKind::Limit, message));
-    };
-    let reduces = call.data().any(|(_, d)| matches!(d.role, Role::Reduce(..)));
-    let mut rounds = rounds_per_block(work, reduces, tuning).max(work.div_ceil(info.limits.blocks));
-    if reduces {
-        rounds = rounds.max(reductions::least_rounds(&call, work, tuning.block_size).min(work));
     }
-    element_tasks(flow, indices, call, work, rounds)
-}
 
-/// How many rounds one block would need for all of `extent`. Each warp stays within a row.
-fn block_rounds(extent: &[usize], block_size: u32) -> Option<u64> {
-    if extent.contains(&0) {
-        return Some(0);
+    pub fn with_history(self, history: Option<&'a Arc<Datum>>) -> Self {
+        Self { history, ..self }
     }
-    let (last, outer) = extent.split_last()?;
-    let rows = outer
-        .iter()
-        .try_fold(1, |rows: usize, &n| rows.checked_mul(n))?;
-    rows.checked_mul(*last)?;
-    let warp_rounds = rows * last.div_ceil(WARP);
-    Some(warp_rounds.div_ceil(block_size as usize / WARP) as u64)
-}
 
-fn rounds_per_block(work: u64, reduces: bool, tuning: ElementTuning) -> u64 {
-    let to_fill = work.div_ceil(tuning.full_grid).clamp(1, MAX_ROUNDS);
-    if reduces {
-        to_fill.max(tuning.min_reducing_rounds)
-    } else {
-        to_fill.min(tuning.max_rounds)
+    fn on(self, site: &'a Arc<Site>) -> Self {
+        Self { site, ..self }
     }
-}
 
-fn element_tasks(
-    flow: &Flow,
-    indices: &Indices,
-    mut call: Bound,
-    work: u64,
-    rounds: u64,
-) -> Result<Vec<Task>> {
-    let (extent, origin) = (indices.extent(), indices.origin());
-    call.values.push(rounds);
-    call.values.extend(
-        extent
-            .iter()
-            .chain(origin.unwrap_or_default())
-            .map(|&n| n as u64),
-    );
-    let space = Space {
-        axes: extent.len(),
-        origin: origin.map_or(Origin::Zero, |_| Origin::Given),
-    };
-    let block_size = flow.device.info().element_tuning.block_size;
-    tasks(
-        flow,
-        call,
-        Entry::Elements { block_size, space },
-        work.div_ceil(rounds),
-    )
-}
-
-/// The launch itself, then what finishes each reduction.
-fn tasks(flow: &Flow, call: Bound, entry: Entry, blocks: u64) -> Result<Vec<Task>> {
-    let kernel = flow.kernel(&call, entry)?;
-    let producer = Producer {
-        blocks,
-        block_size: kernel.ir.block_size,
-        partials: kernel.partials,
-    };
-    let (mut uses, mut later) = (Vec::with_capacity(call.arguments.len()), Vec::new());
-    for argument in call.arguments {
-        let ArgumentKind::Data(mut data) = argument.kind else {
-            continue;
-        };
-        if let Role::Reduce(reduction, start) = data.role {
-            let size = (argument.layout)().element().size();
-            let (partials, tasks) =
-                reductions::finish(flow, producer, &data, size, (reduction, start))?;
-            data.datum = partials;
-            later.extend(tasks);
-        }
-        uses.push(Use {
-            datum: data.datum,
-            access: data.role.access(),
-        });
+    fn tasks(
+        self,
+        call: Bound,
+        entry: Entry,
+        blocks: u64,
+        position: &mut Position,
+    ) -> Result<Vec<Task>> {
+        Ok(self.launch(call, entry, blocks, position)?.into_tasks())
     }
-    let launch = (blocks > 0).then(|| Task {
-        kernel,
-        blocks,
-        params: call.values,
-        uses,
-    });
-    Ok(launch.into_iter().chain(later).collect())
-}
 
-/// Refuses data from another context, and a written datum that the call also uses in another way.
-fn check_data(flow: &Flow, call: &Bound) -> Result<()> {
-    let problem = call
-        .data()
-        .enumerate()
-        .try_for_each(|(position, (name, data))| {
-            if data.datum.flow != flow.id() {
-                let advice = "make it with the context that runs the kernel";
-                return ControlFlow::Break(format!(
-                    "`{name}` is data from another context; {advice}"
-                ));
-            }
-            let clash = call.data().take(position).find(|(_, other)| {
-                Arc::ptr_eq(&data.datum, &other.datum)
-                    && (data.role.access().writes() || other.role.access().writes())
+    /// The kernel for a call, to whose values this adds those that the kernel wants.
+    fn kernel(self, call: &mut Bound, entry: Entry, position: &Position) -> Result<Arc<Kernel>> {
+        let mut values = std::mem::take(&mut call.values);
+        let kernel = self
+            .flow
+            .kernel(self.site, call, entry, |ir, wants: &Wants| {
+                for &wanted in &wants.values {
+                    values.push(position.value(wanted, || ir.shared_bytes(&values)));
+                }
+                self.check_shared_memory(ir, &values)
             });
-            let Some((earlier, _)) = clash else {
-                return ControlFlow::Continue(());
+        call.values = values;
+        kernel
+    }
+
+    fn launch(
+        self,
+        mut call: Bound,
+        entry: Entry,
+        blocks: u64,
+        position: &mut Position,
+    ) -> Result<Launched> {
+        position.own_blocks = blocks;
+        let kernel = self.kernel(&mut call, entry, position)?;
+        let producer = Producer {
+            blocks,
+            block_size: kernel.ir.block_size,
+            partials: kernel.wants.partials,
+        };
+        let (mut uses, mut later) = (Vec::with_capacity(call.arguments.len()), Vec::new());
+        for argument in call.arguments {
+            let ArgumentKind::Data(mut data) = argument.kind else {
+                continue;
             };
-            let written = if data.role.access().writes() {
-                name
-            } else {
-                earlier
-            };
-            ControlFlow::Break(format!(
-                "`{earlier}` and `{name}` are the same data, and `{written}` is written; pass \
-             different data, or write a kernel that takes it once"
-            ))
+            if let Role::Reduce(reduction, start) = data.role {
+                let (partials, mut tasks) =
+                    self.finish_reduction(producer, &data, (reduction(), start))?;
+                let uses = tasks.iter_mut().flat_map(|task| &mut task.uses);
+                for total in uses.filter(|used| used.part.is(&data.part)) {
+                    total.parameter = argument.name;
+                }
+                data.part = partials;
+                later.extend(tasks);
+            }
+            uses.push(Use {
+                part: data.part,
+                access: data.role.access(),
+                parameter: argument.name,
+            });
+        }
+        let extras = kernel.wants.buffers.iter().enumerate();
+        uses.extend(extras.map(|wanted| self.extra(&kernel.wants, wanted, position)));
+        uses.extend(call.ordering);
+        let launch = (blocks > 0).then(|| Task {
+            label: Label::untimed(Arc::clone(&kernel.program.name)),
+            site: Arc::clone(self.site),
+            work: Work::Launch(Call {
+                program: Arc::clone(&kernel.program),
+                blocks,
+                params: call.values,
+                concurrency: position.concurrency,
+                seat: None,
+            }),
+            uses,
         });
-    problem
-        .break_value()
-        .or(call.mistake.map(str::to_owned))
-        .map_or(Ok(()), |problem| {
-            let message = format!("cannot run `{}`: {problem}", call.name());
+        Ok(Launched {
+            kernel,
+            launch,
+            later,
+        })
+    }
+
+    fn check_shared_memory(self, kernel: &warploom_ir::Kernel, params: &[u64]) -> Result<()> {
+        let (needed, most) = (
+            kernel.shared_bytes(params),
+            self.site.device.info().limits.shared_bytes,
+        );
+        if needed <= most {
+            return Ok(());
+        }
+        let needed = saturated(needed as u64);
+        let message = format!(
+            "cannot launch `{}`: it needs {needed} bytes of shared memory, and a block on {} has {most}",
+            kernel.name, self.site.place
+        );
+        Err(Error::new(ErrorKind::Limit, message))
+    }
+
+    fn check_data(self, call: &Bound) -> Result<()> {
+        let arguments = call
+            .data()
+            .map(|(name, data)| (name, &data.part, data.role.access()));
+        let ordering = call
+            .ordering
+            .iter()
+            .map(|used| (used.parameter, &used.part, used.access));
+        self.flow
+            .check_uses(|| call.name(), arguments.chain(ordering))?;
+        call.mistake.map_or(Ok(()), |mistake| {
+            let message = format!("cannot run `{}`: {mistake}", call.name());
             Err(Error::new(ErrorKind::InvalidInput, message))
         })
+    }
+
+    /// Whether these parts are this context's, and cannot all be on the site at once.
+    pub fn is_too_large(self, parts: &[Part]) -> bool {
+        let is_ours = |part: &Part| Arc::ptr_eq(&part.datum.flow, self.flow);
+        parts.iter().all(is_ours) && !self.flow.fits(self.site, parts)
+    }
 }

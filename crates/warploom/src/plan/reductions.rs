@@ -1,12 +1,12 @@
 //! The scratch memory of a `Reduce`, and the tasks that turn its partial results into the total.
 
-use std::sync::Arc;
-
-use super::{element_tasks, rounds_per_block, tasks};
+use super::Planner;
+use super::elements::rounds_per_block;
+use super::extras::Position;
 use crate::Result;
 use crate::call::{ArgumentKind, Bound, DataArgument, Extent, Reduction, Role, Start};
-use crate::flow::{Datum, Flow, Task};
-use crate::front::{Entry, Grid, Partials};
+use crate::flow::{Part, Task};
+use crate::front::{Entry, Grid, Levels, Partials, Spread};
 use crate::space::Sealed;
 
 /// One block folds up to this many partial results a thread, which saves another launch.
@@ -32,66 +32,72 @@ pub(super) fn least_rounds(call: &Bound, work: u64, block_size: u32) -> u64 {
     let (mut bytes, mut len) = (0, 0);
     for argument in &call.arguments {
         if let ArgumentKind::Data(DataArgument {
-            datum,
+            part,
             extent: Extent::Axes(_),
             role: Role::Reduce(..),
+            ..
         }) = &argument.kind
         {
-            bytes += datum.bytes as u64;
-            len += (datum.bytes / (argument.layout)().element().size()) as u64;
+            bytes += part.bytes() as u64;
+            len += part.len() as u64;
         }
     }
     let most_blocks = SCRATCH_BUDGET / bytes.saturating_mul(block_size.into()).max(1);
     (len / ELEMENTS_PER_ROUND).max(work.div_ceil(most_blocks.max(1)))
 }
 
-/// The datum that the producer writes for one `Reduce`, and the tasks that must follow it.
-pub(super) fn finish(
-    flow: &Flow,
-    producer: Producer,
-    data: &DataArgument,
-    element_size: usize,
-    (reduction, start): (Reduction, Start),
-) -> Result<(Arc<Datum>, Vec<Task>)> {
-    let scratch =
-        |copies: u64| Datum::scratch(flow.id(), data.datum.bytes.saturating_mul(copies as usize));
-    let (len, mut later) = (data.datum.bytes / element_size, Vec::new());
-    let mut total = Arc::clone(&data.datum);
-    if start == Start::OldContents {
-        total = scratch(1);
-        let merge = (reduction.merge)(Arc::clone(&total), Arc::clone(&data.datum));
-        later = step(flow, len as u64, merge, 1)?;
-    }
+impl Planner<'_> {
+    /// The datum that the producer writes for one `Reduce`, and the tasks that must follow it.
+    pub(super) fn finish_reduction(
+        self,
+        producer: Producer,
+        data: &DataArgument,
+        (reduction, start): (Reduction, Start),
+    ) -> Result<(Part, Vec<Task>)> {
+        let (len, mut later) = (data.part.len(), Vec::new());
+        let element_size = data.part.datum.size.element;
+        let scratch = |copies: u64| self.scratch(len.saturating_mul(copies as usize), element_size);
+        let mut total = data.part.clone();
+        if start == Start::OldContents {
+            total = scratch(1);
+            let merge = (reduction.merge)(total.clone(), data.part.clone());
+            later = self.step(len as u64, merge, 1)?;
+        }
 
-    let threads = producer.blocks.saturating_mul(producer.block_size.into());
-    let copies = match (data.extent, producer.partials) {
-        (Extent::One, Partials::PerBlock) => producer.blocks,
-        _ => threads,
-    };
-    if copies == 1 {
-        return Ok((total, later));
-    }
-    let partials = scratch(copies);
-    let mut folds = if data.extent == Extent::One {
-        let fold = (reduction.fold)(Arc::clone(&partials), total);
-        step(flow, copies, fold, MAX_FOLD_ROUNDS)?
-    } else {
-        let entry = Entry::Threads {
-            block: [producer.block_size, 1, 1],
-            grid: Grid::Row,
+        let threads = producer.blocks.saturating_mul(producer.block_size.into());
+        let copies = match (data.extent, producer.partials) {
+            (Extent::One, Partials::PerBlock) => producer.blocks,
+            _ => threads,
         };
-        let fold = (reduction.fold_slices)(Arc::clone(&partials), total);
-        tasks(flow, fold, entry, len.max(1) as u64)?
-    };
-    folds.extend(later);
-    Ok((partials, folds))
-}
+        if copies == 1 {
+            return Ok((total, later));
+        }
+        let partials = scratch(copies);
+        let mut folds = if data.extent == Extent::One {
+            let fold = (reduction.fold)(partials.clone(), total);
+            self.step(copies, fold, MAX_FOLD_ROUNDS)?
+        } else {
+            let entry = Entry::Threads {
+                block: [producer.block_size, 1, 1],
+                grid: Grid::Row,
+                levels: Levels::plain(Spread::One),
+            };
+            let fold = (reduction.fold_slices)(partials.clone(), total);
+            self.tasks(fold, entry, len.max(1) as u64, &mut Position::default())?
+        };
+        folds.extend(later);
+        Ok((partials, folds))
+    }
 
-/// Runs an element kernel over `0..len`. Even with no indices one block runs, to write the
-/// operator's identity or to pass on a fault.
-fn step(flow: &Flow, len: u64, call: Bound, min_rounds: u64) -> Result<Vec<Task>> {
-    let tuning = flow.device.info().element_tuning;
-    let work = len.div_ceil(tuning.block_size.into()).max(1);
-    let rounds = rounds_per_block(work, true, tuning).max(min_rounds);
-    element_tasks(flow, &(len as usize).indices(), call, work, rounds)
+    /// Runs an element kernel over `0..len`. Even with no indices one block runs, to write the
+    /// operator's identity or to pass on a fault.
+    fn step(self, len: u64, call: Bound, min_rounds: u64) -> Result<Vec<Task>> {
+        let tuning = self.site.device.info().element_tuning;
+        let work = len.div_ceil(tuning.block_size.into()).max(1);
+        let rounds = rounds_per_block(work, true, tuning).max(min_rounds);
+        let (indices, position) = ((len as usize).indices(), &mut Position::default());
+        Ok(self
+            .launch_rounds(&indices, call, [work, rounds], position)?
+            .into_tasks())
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::program::{INTERPRETER, Scratch, assert_refused, targets};
+use crate::launcher::{INTERPRETER, assert_refused};
+use crate::program::{Scratch, targets};
 
 const IDENTITY: &str = "coordinate pattern general\n2 2 2\n1 1\n2 2";
 
@@ -105,8 +106,12 @@ fn failures_that_only_the_solve_finds() {
     );
     scratch.write("tiny.mtx", "array real general\n1 1\n1e-320");
     scratch.write_poisson("poisson.mtx", 10);
-    for target in targets() {
-        let run = |arguments: &[&str]| scratch.run(target, arguments);
+    let methods: [&[&str]; 2] = [&[], &["--fused"]];
+    for (target, method) in targets()
+        .into_iter()
+        .flat_map(|target| methods.map(|method| (target, method)))
+    {
+        let run = |arguments: &[&str]| scratch.run(target, &[arguments, method].concat());
         assert_refused(
             &run(&["indefinite.mtx"]),
             "not positive definite: iteration 2",

@@ -1,43 +1,22 @@
 //! Matrices from public collections, which are kept outside the repository.
 
-use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use warploom_testkit::{Need, skip};
-
-use crate::program::{CUDA, INTERPRETER, JIT, Scratch, Target, assert_refused};
-
-fn data_folder() -> Option<PathBuf> {
-    let beside_checkout = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/mtx");
-    let folder = std::env::var_os("WARPLOOM_TEST_DATA").map_or_else(beside_checkout, PathBuf::from);
-    let missing = |error| {
-        let why = format!(
-            "{}: {error}; WARPLOOM_TEST_DATA names the folder",
-            folder.display()
-        );
-        skip(Need::Data, why);
-    };
-    folder.canonicalize().map_err(missing).ok()
-}
+use crate::launcher::{CUDA, CUDA_HALVES, INTERPRETER, JIT, JIT_HALVES, Target, assert_refused};
+use crate::program::Scratch;
+use crate::reference;
 
 /// Solves each SPD matrix in `expected.tsv`, whose answers come from SciPy.
-fn matches_the_reference(target: Target) {
-    let (true, Some(folder)) = (target.is_here(), data_folder()) else {
+fn matches_the_reference(target: Target, flags: &[&str]) {
+    let (true, Some(folder)) = (target.is_here(), reference::folder()) else {
         return;
     };
-    let table = fs::read_to_string(folder.join("expected.tsv")).unwrap();
-    let mut lines = table.lines().map(|line| line.split('\t'));
-    let heading = lines.next().unwrap();
-    let rows = lines.map(|cells| heading.clone().zip(cells).collect::<HashMap<_, _>>());
-    let systems: Vec<_> = rows.filter(|row| row["kind"] == "spd").collect();
-    assert!(!systems.is_empty(), "expected.tsv lists no SPD matrix");
-
-    for system in systems {
+    for system in reference::answers(&folder, "spd") {
         println!("{}", system["file"]);
         let expected = |key: &str| system[key].parse::<f64>().unwrap();
-        let path = folder.join(system["file"]);
-        let report = Scratch::new().solve(target, &[path.to_str().unwrap()]);
+        let path = folder.join(&system["file"]);
+        let report = Scratch::new().solve(target, &[&[path.to_str().unwrap()], flags].concat());
         report.assert_near("rows", expected("rows"), 0.0);
         report.assert_near("x_norm2", expected("x_norm2"), 1e-6);
         report.assert_near("x_sum", expected("x_sum"), 1e-6);
@@ -50,17 +29,37 @@ fn matches_the_reference(target: Target) {
 
 #[test]
 fn the_jit_matches_the_reference() {
-    matches_the_reference(JIT);
+    matches_the_reference(JIT, &[]);
 }
 
 #[test]
 fn the_interpreter_matches_the_reference() {
-    matches_the_reference(INTERPRETER);
+    matches_the_reference(INTERPRETER, &[]);
 }
 
 #[test]
 fn cuda_matches_the_reference() {
-    matches_the_reference(CUDA);
+    matches_the_reference(CUDA, &[]);
+}
+
+#[test]
+fn the_jit_matches_the_reference_when_fused() {
+    matches_the_reference(JIT, &["--fused"]);
+}
+
+#[test]
+fn two_sets_of_workers_match_the_reference_when_fused() {
+    matches_the_reference(JIT_HALVES, &["--fused"]);
+}
+
+#[test]
+fn cuda_matches_the_reference_when_fused() {
+    matches_the_reference(CUDA, &["--fused"]);
+}
+
+#[test]
+fn two_cuda_green_contexts_match_the_reference_when_fused() {
+    matches_the_reference(CUDA_HALVES, &["--fused"]);
 }
 
 /// The sum of x where a file of `forms` can be solved, or else why it cannot.
@@ -84,7 +83,7 @@ fn expected_outcome(name: &str) -> Result<f64, &'static str> {
 
 #[test]
 fn every_form_is_read_and_then_solved_or_refused() {
-    let Some(folder) = data_folder() else {
+    let Some(folder) = reference::folder() else {
         return;
     };
     let files = fs::read_dir(folder.join("forms")).unwrap();

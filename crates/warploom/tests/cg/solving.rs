@@ -4,7 +4,8 @@ use std::fs;
 
 use warploom_mtx::Coo;
 
-use crate::program::{CUDA, INTERPRETER, JIT, Scratch, Target, targets};
+use crate::launcher::{CUDA, INTERPRETER, JIT, Target, assert_refused};
+use crate::program::{Scratch, targets};
 
 /// With b all ones, x is (2/11, 3/11).
 const SMALL: &str = "array real symmetric\n2 2\n4\n1\n3";
@@ -152,6 +153,39 @@ fn the_scale_of_b_changes_only_the_scale_of_x() {
             scaled.assert_near("x_norm2", plain.number("x_norm2") * scale.abs(), 1e-9);
         }
     }
+}
+
+/// The host hands out iterations in stretches, whose ends must not show.
+fn the_limit_is_exact_in_both_modes(target: Target) {
+    if !target.is_here() {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write_poisson("a.mtx", 9);
+    for mode in ["stream", "graph"] {
+        let run = |limit| {
+            let arguments = ["a.mtx", "--place", target.place, "--max-iterations", limit];
+            scratch
+                .command(&arguments)
+                .env("WARPLOOM_MODE", mode)
+                .output()
+                .unwrap()
+        };
+        let enough = run("13");
+        let text = String::from_utf8_lossy(&enough.stdout);
+        assert!(text.contains("iterations  13\n"), "{enough:?}");
+        assert_refused(&run("12"), "no convergence in 12 iterations");
+    }
+}
+
+#[test]
+fn the_limit_is_exact_on_the_jit() {
+    the_limit_is_exact_in_both_modes(JIT);
+}
+
+#[test]
+fn the_limit_is_exact_on_cuda() {
+    the_limit_is_exact_in_both_modes(CUDA);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn each_kind_of_access(ctx: &Context) {
         let expected = positions(reversed.shape()).map(|[x, y, z]| position([z, y, x]));
         assert_eq!(reversed.to_vec(), Ok(expected.collect()));
         let expected = positions(shape).map(|at| 1001 * position(at));
-        assert_eq!(raised.flatten().to_vec(), Ok(expected.collect()));
+        assert_eq!(raised.flatten().unwrap().to_vec(), Ok(expected.collect()));
         let column = |[z, _, x]: [usize; 3]| (0..height).map(|y| position([z, y, x])).sum();
         let expected = positions([depth, 1, width]).map(column);
         assert_eq!(sums.to_vec(), Ok(expected.collect()));
@@ -202,7 +202,7 @@ fn a_reshaped_handle_is_the_same_data(ctx: &Context) {
         ctx.parallel_for([2, 2], blend_rows(&tens, to)).unwrap();
     }
     assert_eq!(x.to_vec().unwrap(), [21, 21, 11, 21, 11, 1]);
-    assert_eq!(tall.flatten().len(), 6);
+    assert_eq!(tall.flatten().unwrap().len(), 6);
 }
 
 const WEIGHTS: [u32; 6] = [1, 2, 3, 5, 7, 11];

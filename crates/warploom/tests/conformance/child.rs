@@ -22,7 +22,13 @@ pub fn output_of(variables: &[(&str, &str)], program: impl FnOnce()) -> Option<W
     let thread = thread::current();
     let test = thread.name().expect("a test's thread has its name");
     let mut child = Command::new(env::current_exe().unwrap());
-    child.args(["--exact", test, "--quiet", "--nocapture"]);
+    child.args([
+        "--exact",
+        test,
+        "--include-ignored",
+        "--quiet",
+        "--nocapture",
+    ]);
     child.env(MARK, "1").envs(variables.iter().copied());
     let output = child.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|s| String::from_utf8(s).unwrap());

@@ -4,13 +4,13 @@
 use std::sync::mpsc;
 
 use warploom::prelude::*;
-use warploom_ir::analysis::{contains, may_wait};
-use warploom_ir::{Kernel, Op};
+use warploom_ir::analysis::{contains, may_wait, walk};
+use warploom_ir::{Kernel, Op, Reach};
 
 use crate::places;
 
 /// The IR that a back end is given for the first kernel that `submit` runs.
-fn ir_of(
+pub fn ir_of(
     submit: impl FnOnce(&Context, &Data<[u32]>, &Data<[u32]>) -> warploom::Result<()>,
 ) -> Kernel {
     let (sender, kernels) = mpsc::channel();
@@ -60,6 +60,69 @@ fn consecutive_lanes_load_whole_vectors() {
             "{code}"
         );
     }
+}
+
+/// The shape of a fused solver: passes over shares, in a loop that ends on a reduction.
+#[kernel]
+fn relax(t: Thread, x: &[u32], y: &mut [u32]) {
+    loop {
+        let mut change = 0;
+        for i in t.share(0..x.len()) {
+            change += x[i] ^ y[i];
+        }
+        if t.reduce(change, Max) == 0 {
+            break;
+        }
+        for i in t.share(0..x.len()) {
+            y[i] = x[i];
+        }
+    }
+}
+
+#[test]
+fn shares_are_whole_vectors_between_reductions() {
+    for shape in [con(64), con(2).con(64)] {
+        let code = warploom_cpu::source(&ir_of(|ctx, x, y| ctx.launch(shape, relax(x, y))));
+        assert!(code.contains("= load <32 x i32>, ptr %t"), "{code}");
+        assert_eq!(scattered_accesses(&code), [0, 0], "{code}");
+    }
+}
+
+/// How many gathers and scatters each of the first two buffers has.
+fn scattered_accesses(code: &str) -> [usize; 2] {
+    [0, 1].map(|n| code.matches(&format!("ptr %buffer{n}, <32 x")).count())
+}
+
+#[kernel]
+fn copy(i: usize, x: &[u32], y: &mut [u32]) {
+    y[i] = x[i];
+}
+
+#[test]
+fn tiles_have_a_loop_for_whole_warps_and_one_for_the_rest() {
+    let code = warploom_cpu::source(&ir_of(|ctx, x, y| {
+        let tiled = places::split(ctx, 2).partitioned(Partitioner::tiled(8));
+        tiled.parallel_for(64, copy(x, y))
+    }));
+    assert!(code.contains("= load <32 x i32>, ptr %t"), "{code}");
+    assert!(!scattered_accesses(&code).contains(&0), "{code}");
+}
+
+#[test]
+fn a_reduction_has_one_wide_barrier_of_the_narrowest_reach() {
+    let wide_barriers = |places, shape| {
+        let kernel = ir_of(|ctx, x, y| places::split(ctx, places).launch(shape, relax(x, y)));
+        let mut reaches = Vec::new();
+        walk(&kernel.body, |op| match *op {
+            Op::Barrier(reach) if reach > Reach::Block => reaches.push(reach),
+            _ => {}
+        });
+        reaches
+    };
+    assert_eq!(wide_barriers(1, con(64)), []);
+    assert_eq!(wide_barriers(1, con(2).con(64)), [Reach::Grid]);
+    assert_eq!(wide_barriers(1, con(1).con(2).con(64)), [Reach::Grid]);
+    assert_eq!(wide_barriers(2, con(2).con(64)), [Reach::Places]);
 }
 
 #[kernel]

@@ -14,6 +14,30 @@ macro_rules! fault {
     }};
 }
 
+/// Checks an error's kind and all its text, in which `<mark>` stands for a position on the line of
+/// the caller's file that ends with `// {mark}`.
+macro_rules! assert_says {
+    ($result:expr, $kind:ident, $($expected:tt)+) => {{
+        let source = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../../", file!()));
+        let error = $result.map(drop).unwrap_err();
+        let text = crate::errors::with_marks(&error.to_string(), file!(), source);
+        assert_eq!(text, format!($($expected)+));
+        assert_eq!(error.kind(), warploom::ErrorKind::$kind);
+    }};
+}
+
+pub fn with_marks(message: &str, file: &str, source: &str) -> String {
+    let mut pieces = message.split(file);
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |text, piece| {
+        let (line, rest) = piece[1..].split_once(':').expect("a line and a column");
+        let code = source.lines().nth(line.parse::<usize>().unwrap() - 1);
+        let mark = code.and_then(|code| code.rsplit_once("// "));
+        let rest = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        format!("{text}<{}>{rest}", mark.map_or(line, |(_, mark)| mark))
+    })
+}
+
 #[track_caller]
 pub fn marked_line(source: &str, mark: &str) -> usize {
     let ending = format!("// {mark}");

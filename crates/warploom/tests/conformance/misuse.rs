@@ -155,15 +155,22 @@ fn what_rustc_cannot_see_is_refused_with_its_line() {
 
 #[test]
 fn places_parse_from_their_names() {
-    for place in [Place::cpu(), Place::cpu_interp(), Place::cuda(3)] {
+    for place in [
+        Place::cpu(),
+        Place::cpu_interp(),
+        Place::cuda(3),
+        Place::simulated(4),
+    ] {
         assert_eq!(place.to_string().parse(), Ok(place));
     }
-    for name in ["", "gpu", "cuda:", "cuda:-1", "cuda:0:1", "cpu\n2"] {
+    for name in [
+        "", "gpu", "cuda:", "cuda:-1", "cuda:0:1", "cpu\n2", "sim", "sim:1..4",
+    ] {
         let parsed = name.parse::<Place>().map(drop);
         assert_refused(
             parsed,
             ErrorKind::InvalidInput,
-            "; use `cpu`, `cpu-interp` or `cuda:N`",
+            "; use `cpu`, `cpu-interp`, `cuda:N` or `sim:0..N`",
         );
     }
 }

@@ -2,16 +2,20 @@
 
 use std::sync::{Arc, OnceLock};
 
-use warploom::__private::{Settings, context_on_device};
-use warploom::{Context, Engine, ErrorKind, Place};
-use warploom_cpu::CpuDevice;
+use warploom::__private::{Settings, build_wrapped};
+use warploom::{Context, ContextBuilder, Engine, ErrorKind, Place, Scope};
 use warploom_cuda::Nvrtc;
-use warploom_hal::{Buffer, Device, DeviceInfo, Event, HostMemory, KernelId, Launch, Program};
+use warploom_hal::Device;
 use warploom_ir::Kernel;
-use warploom_testkit::{Need, skip};
+use warploom_testkit::{Hooked, Need, skip};
 
-/// Makes a test on each place of each `fn(&Context)`.
+/// Makes a test on each place of each `fn(&Context)` or, after `opening:`, of each `fn(&Opener)`.
 macro_rules! on_every_place {
+    (opening: $($test:ident),* $(,)?) => {$(
+        mod $test {
+            on_every_place!(@opening $test: cpu, cpu_interp, cuda, nvrtc);
+        }
+    )*};
     ($($test:ident),* $(,)?) => {$(
         mod $test {
             on_every_place!(@one $test: cpu, cpu_interp, cuda, nvrtc);
@@ -25,6 +29,37 @@ macro_rules! on_every_place {
             }
         }
     )*};
+    (@opening $test:ident: $($place:ident),*) => {$(
+        #[test]
+        fn $place() {
+            if let Some(ctx) = crate::places::$place() {
+                super::$test(&crate::places::Opener::like(&ctx, stringify!($place)));
+            }
+        }
+    )*};
+}
+
+/// Opens one of the places for a test that has settings of its own.
+pub enum Opener {
+    Plain(Place),
+    Nvrtc,
+}
+
+impl Opener {
+    /// `ctx` is from the function with this name.
+    pub fn like(ctx: &Context, function: &str) -> Self {
+        match function {
+            "nvrtc" => Self::Nvrtc,
+            _ => Self::Plain(ctx.place().clone()),
+        }
+    }
+
+    pub fn open(&self, builder: ContextBuilder) -> Context {
+        match self {
+            Self::Plain(place) => builder.place(place.clone()).build().unwrap(),
+            Self::Nvrtc => watched_with(builder, compile_to_cubin),
+        }
+    }
 }
 
 pub fn cpu() -> Option<Context> {
@@ -48,6 +83,11 @@ pub fn cuda() -> Option<Context> {
         skip(Need::Cuda, error);
     };
     opened.map_err(missing).ok()
+}
+
+/// The same context, on its place split into this many parts.
+pub fn split(ctx: &Context, parts: usize) -> Context {
+    ctx.on(&ctx.place().partition(Scope::Split(parts)).unwrap())
 }
 
 /// The interpreter, for which a kernel compiles only if NVRTC makes a cubin of it too.
@@ -77,60 +117,26 @@ pub fn watched<F>(before_compile: F) -> Context
 where
     F: Fn(&Kernel) -> warploom_hal::Result<()> + Send + Sync + 'static,
 {
-    let cpu = CpuDevice::interpreter(&Default::default()).unwrap();
-    let mut info = cpu.info().clone();
-    info.element_tuning = warploom_hal::ElementTuning {
-        block_size: 256,
-        full_grid: 8,
-        max_rounds: 4,
-        min_reducing_rounds: 1,
-    };
-    let device = Watched {
-        cpu,
-        info,
-        before_compile,
-    };
-    context_on_device(Place::cpu_interp(), Arc::new(device))
+    watched_with(Context::builder(), before_compile)
 }
 
-struct Watched<F> {
-    cpu: CpuDevice,
-    info: DeviceInfo,
-    before_compile: F,
-}
-
-impl<F: Fn(&Kernel) -> warploom_hal::Result<()> + Send + Sync> Device for Watched<F> {
-    fn info(&self) -> &DeviceInfo {
-        &self.info
-    }
-
-    fn compile(&self, kernel: &Kernel, id: KernelId) -> warploom_hal::Result<Program> {
-        (self.before_compile)(kernel)?;
-        self.cpu.compile(kernel, id)
-    }
-
-    fn allocate(&self, bytes: usize) -> warploom_hal::Result<Buffer> {
-        self.cpu.allocate(bytes)
-    }
-
-    fn upload(&self, host: &Arc<HostMemory>) -> warploom_hal::Result<Buffer> {
-        self.cpu.upload(host)
-    }
-
-    unsafe fn launch(&self, launch: Launch, after: &[Event]) -> warploom_hal::Result<Event> {
-        // SAFETY: the contract is the caller's own.
-        unsafe { self.cpu.launch(launch, after) }
-    }
-
-    unsafe fn read(
-        &self,
-        buffer: &Buffer,
-        after: Option<&Event>,
-        into: &mut [u8],
-    ) -> warploom_hal::Result<()> {
-        // SAFETY: the contract is the caller's own.
-        unsafe { self.cpu.read(buffer, after, into) }
-    }
+fn watched_with<F>(builder: ContextBuilder, before_compile: F) -> Context
+where
+    F: Fn(&Kernel) -> warploom_hal::Result<()> + Send + Sync + 'static,
+{
+    let before_compile = Arc::new(before_compile);
+    let wrap = move |_: &Place, device: Arc<dyn Device>| {
+        let mut hooked = Hooked::new(device);
+        hooked.info.element_tuning = warploom_hal::ElementTuning {
+            block_size: 256,
+            full_grid: 8,
+            max_rounds: 4,
+            min_reducing_rounds: 1,
+        };
+        hooked.before_compile = before_compile.clone();
+        Arc::new(hooked) as _
+    };
+    build_wrapped(builder.place(Place::cpu_interp()), wrap).unwrap()
 }
 
 /// Checks that a device function gives the same in a kernel as on the host, for each input.

@@ -5,7 +5,7 @@ use warploom::prelude::*;
 
 use crate::child::output_of;
 
-fn lines(text: &str) -> Vec<&str> {
+pub fn lines(text: &str) -> Vec<&str> {
     let marked = text.lines().filter_map(|line| line.strip_prefix('>'));
     marked.collect()
 }

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::sync::Arc;
 
-use warploom::__private::{Settings, context_on_device};
+use warploom::__private::{Settings, build_wrapped};
 use warploom::f16;
 use warploom::prelude::*;
 use warploom_cpu::CpuDevice;
@@ -252,10 +252,9 @@ fn the_tree_depends_on_neither_the_workers_nor_the_engine() {
             .into_iter()
             .chain([CpuDevice::interpreter(&settings).unwrap()])
         {
-            sums.push(ragged_sums(&context_on_device(
-                Place::cpu(),
-                Arc::new(device),
-            )));
+            let (device, builder) = (Arc::new(device), Context::builder().place(Place::cpu()));
+            let ctx = build_wrapped(builder, move |_, _| device.clone());
+            sums.push(ragged_sums(&ctx.unwrap()));
         }
     }
     assert!(sums.iter().all(|sum| *sum == sums[0]), "{sums:?}");

@@ -186,9 +186,8 @@ fn count_threads(_: Thread, bins: Reduce<[u64], Sum>) {
 /// Each thread has a slice of its own, and here their size is beyond 2^64 bytes.
 fn too_many_partial_slices_are_an_error(ctx: &Context) {
     let bins = ctx.data(vec![0; 1 << 21]);
-    ctx.launch(par(1 << 30).con(1024), count_threads(&bins))
-        .unwrap();
-    assert_refused(bins.to_vec(), ErrorKind::OutOfMemory, "`count_threads`");
+    let launched = ctx.launch(par(1 << 30).con(1024), count_threads(&bins));
+    assert_refused(launched, ErrorKind::OutOfMemory, "`count_threads`");
 }
 
 on_every_place!(

@@ -4,19 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use warploom_ir::analysis::{may_wait, size, walk};
-use warploom_ir::{Element, Expr, Kernel, Memory, Op, SharedLen};
+use warploom_ir::{Element, Expr, Kernel, Memory, Op, Reach, SharedLen};
 
 type Test = fn(&Kernel, &Op) -> bool;
 
 /// A test for each thing that some kernels must have, even after the passes.
-const SUBJECTS: [(&str, Test); 14] = [
+const SUBJECTS: [(&str, Test); 15] = [
     ("branches", |_, op| matches!(op, Op::If(..))),
     ("loops", |_, op| matches!(op, Op::Loop(_))),
     (
         "locks",
         |k, op| matches!(op, Op::Loop(body) if may_wait(k, body)),
     ),
-    ("barriers", |_, op| matches!(op, Op::Barrier)),
+    ("barriers", |_, op| matches!(op, Op::Barrier(_))),
+    ("grid barriers", |_, op| {
+        matches!(op, Op::Barrier(Reach::Grid))
+    }),
     ("warp barriers", |_, op| matches!(op, Op::WarpBarrier)),
     ("shuffles", |_, op| {
         matches!(op, Op::Let(_, Expr::Shuffle { .. }))

@@ -13,15 +13,18 @@ mod reference;
 
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use warploom::__private::Settings;
 use warploom_cpu::CpuDevice;
 use warploom_cuda::{CudaDevice, Nvrtc};
-use warploom_hal::{Device, Error, HostMemory, KernelId, Launch};
-use warploom_ir::{Kernel, passes, validate};
+use warploom_hal::{
+    Buffer, Concurrency, Device, Direction, Event, HostMemory, KernelId, Launch, Memory, Order,
+    Report, Rows, Transfer, Venue, View,
+};
+use warploom_ir::{Kernel, Reach, passes, validate};
 use warploom_testkit::{Need, skip};
 
 use census::Census;
@@ -45,32 +48,90 @@ fn optimised(case: &Case) -> Kernel {
     kernel
 }
 
+fn finish(event: &Event) -> Report {
+    let start = Instant::now();
+    while !event.is_done() {
+        assert!(start.elapsed() < WATCHDOG, "the work hangs");
+        thread::sleep(start.elapsed() / 2);
+    }
+    event.report().unwrap()
+}
+
+/// Words on the host, and the view through which a device's kernels work on them.
+struct Replicas {
+    host: Buffer,
+    view: View,
+}
+
+impl Replicas {
+    fn upload(device: &dyn Device, words: &[u64]) -> Self {
+        let (host, bytes) = (
+            Buffer::new(HostMemory::new(words.to_vec())),
+            size_of_val(words),
+        );
+        let buffer = match device.info().memory {
+            Memory::Host => host.clone(),
+            Memory::Own { .. } => device.allocate(bytes).unwrap(),
+        };
+        let view = View {
+            buffer,
+            offset: 0,
+            bytes,
+        };
+        let replicas = Self { host, view };
+        replicas.transfer(device, Direction::Upload, &[]);
+        replicas
+    }
+
+    fn download(&self, device: &dyn Device, after: &[Event]) -> Vec<u64> {
+        self.transfer(device, Direction::Download, after);
+        let memory = self.host.get::<HostMemory>();
+        // SAFETY: the memory is a vector of words, and all the work on it has ended.
+        unsafe { std::slice::from_raw_parts(memory.as_ptr().cast(), memory.len() / 8) }.to_vec()
+    }
+
+    fn transfer(&self, device: &dyn Device, direction: Direction, after: &[Event]) {
+        if device.info().memory == Memory::Host || self.view.bytes == 0 {
+            return;
+        }
+        let transfer = Transfer {
+            direction,
+            host: (self.host.clone(), 0),
+            device: (self.view.buffer.clone(), 0),
+            rows: Rows::one(self.view.bytes),
+        };
+        let order = Order {
+            after,
+            ..Order::default()
+        };
+        // SAFETY: both buffers have this size, and no other work on them is unfinished.
+        finish(&unsafe { device.transfer(transfer, order) }.unwrap());
+    }
+}
+
 /// The buffers after the launch, or `None` if it faulted.
 fn run(device: &dyn Device, kernel: &Kernel, case: &Case) -> Option<Vec<Vec<u64>>> {
-    let upload = |words: &Vec<u64>| device.upload(&Arc::new(HostMemory::new(words.clone())));
-    let buffers: Vec<_> = case.buffers.iter().map(|b| upload(b).unwrap()).collect();
+    let upload = |words: &Vec<u64>| Replicas::upload(device, words);
+    let buffers: Vec<_> = case.buffers.iter().map(upload).collect();
+    let concurrency = match kernel.reach() > Some(Reach::Block) {
+        true => Concurrency::Cooperative,
+        false => Concurrency::Independent,
+    };
     let launch = Launch {
         program: device.compile(kernel, KernelId(0)).unwrap(),
         blocks: case.blocks,
         params: case.params.clone(),
-        buffers: buffers.clone(),
+        views: buffers.iter().map(|buffer| buffer.view.clone()).collect(),
+        venue: Venue {
+            concurrency,
+            ..Venue::default()
+        },
     };
-    // SAFETY: the generator keeps each index in range, and the buffers are new and distinct.
-    let done = unsafe { device.launch(launch, &[]) }.unwrap();
-    let start = Instant::now();
-    while !done.is_done() {
-        assert!(start.elapsed() < WATCHDOG, "the launch hangs");
-        thread::sleep(start.elapsed() / 2);
-    }
-    let mut results = case.buffers.clone();
-    for (buffer, words) in buffers.iter().zip(&mut results) {
-        // SAFETY: `done` is the only launch on these buffers.
-        match unsafe { device.read(buffer, Some(&done), bytemuck::cast_slice_mut(words)) } {
-            Err(Error::Fault(_)) => return None,
-            read => read.unwrap(),
-        }
-    }
-    Some(results)
+    // SAFETY: the generator keeps each index in range, and the buffers are distinct and idle.
+    let done = [unsafe { device.launch(launch, Order::default()) }.unwrap()];
+    let is_sound = finish(&done[0]).faults.is_empty();
+    let download = |buffer: &Replicas| buffer.download(device, &done);
+    is_sound.then(|| buffers.iter().map(download).collect())
 }
 
 /// Runs `check` for each seed, on all the cores, and names the seeds for which it panics.

@@ -1,5 +1,5 @@
-//! Runs a kernel as it was generated, with no pass and no analysis. Each statement runs for a
-//! whole block before the next, so a barrier needs to do nothing. A critical section runs for one
+//! Runs a kernel as it was generated, with no pass and no analysis. Each statement runs for the
+//! whole grid before the next, so a barrier needs to do nothing. A critical section runs for one
 //! thread at a time, so its lock is always free.
 
 use warploom_ir::{
@@ -23,25 +23,20 @@ pub fn run(case: &Case) -> Option<Vec<Vec<u64>>> {
         breaking_to: None,
     };
     let shared = kernel.shared.items().iter();
+    let shared = shared.map(|array| vec![0; array.bytes(&case.params)]);
     let mut machine = Machine {
         case,
         buffers: case.buffers.clone(),
-        shared: shared
-            .map(|array| vec![0; array.bytes(&case.params)])
-            .collect(),
+        shared: vec![shared.collect(); case.blocks as usize],
         tables: (kernel
             .tables
             .items()
             .iter()
             .map(|table| table.bytes.clone()))
         .collect(),
-        block: 0,
-        threads: vec![thread; kernel.block_size as usize],
+        threads: vec![thread; kernel.block_size as usize * case.blocks as usize],
     };
-    for block in 0..case.blocks {
-        machine.block = block;
-        machine.run(&kernel.body, (0..machine.threads.len()).collect())?;
-    }
+    machine.run(&kernel.body, (0..machine.threads.len()).collect())?;
     Some(machine.buffers)
 }
 
@@ -56,13 +51,31 @@ struct Thread {
 struct Machine<'c> {
     case: &'c Case,
     buffers: Vec<Vec<u64>>,
-    shared: Vec<Vec<u8>>,
+    /// Each block's arrays.
+    shared: Vec<Vec<Vec<u8>>>,
     tables: Vec<Vec<u8>>,
-    block: u64,
     threads: Vec<Thread>,
 }
 
 impl Machine<'_> {
+    fn block_of(&self, t: usize) -> usize {
+        t / self.case.kernel.block_size as usize
+    }
+
+    fn rank_in_block(&self, t: usize) -> usize {
+        t % self.case.kernel.block_size as usize
+    }
+
+    fn lane_of(&self, t: usize) -> usize {
+        self.rank_in_block(t) % WARP
+    }
+
+    /// The active threads of a thread's warp.
+    fn warp_of(&self, t: usize, active: &[usize]) -> impl Iterator<Item = usize> {
+        let first_lane = |t| t - self.lane_of(t);
+        (active.iter().copied()).filter(move |&other| first_lane(other) == first_lane(t))
+    }
+
     /// Returns the threads that reach the end of `block`.
     fn run(&mut self, block: &Block, mut active: Vec<usize>) -> Option<Vec<usize>> {
         for stmt in block {
@@ -118,10 +131,6 @@ impl Machine<'_> {
     }
 
     fn evaluate(&mut self, t: usize, expr: &Expr, active: &[usize]) -> Constant {
-        let warp = active
-            .iter()
-            .copied()
-            .filter(|other| other / WARP == t / WARP);
         match *expr {
             Expr::Read(local) => self.threads[t].locals[local.index()],
             Expr::Load(address, _) => self.load(t, address),
@@ -147,12 +156,14 @@ impl Machine<'_> {
             }
             Expr::Shuffle { value, lane } => {
                 let lane = self.get(t, lane).bits() as usize;
-                let source = warp.into_iter().find(|other| other % WARP == lane);
+                let source = self
+                    .warp_of(t, active)
+                    .find(|&other| self.lane_of(other) == lane);
                 self.get(source.unwrap_or(t), value)
             }
             Expr::Ballot(holds) => {
-                let vote = |other| (self.get(other, holds).bits() as u32) << (other % WARP);
-                warp.map(vote).sum::<u32>().into()
+                let vote = |other| (self.get(other, holds).bits() as u32) << self.lane_of(other);
+                self.warp_of(t, active).map(vote).sum::<u32>().into()
             }
             _ => eval::fold(&expr.map(|operand| self.get(t, operand).into())).unwrap(),
         }
@@ -175,9 +186,10 @@ impl Machine<'_> {
 
     fn bytes(&mut self, t: usize, Address { memory, ty, index }: Address) -> &mut [u8] {
         let offset = self.get(t, index).bits() as usize * ty.size();
+        let block = self.block_of(t);
         let array: &mut [u8] = match memory {
             Memory::Buffer(buffer) => bytemuck::cast_slice_mut(&mut self.buffers[buffer.index()]),
-            Memory::Shared(array) => &mut self.shared[array.index()],
+            Memory::Shared(array) => &mut self.shared[block][array.index()],
             Memory::Private(array) => &mut self.threads[t].private[array.index()],
             Memory::Table(table) => &mut self.tables[table.index()],
         };
@@ -189,10 +201,10 @@ impl Machine<'_> {
             Operand::Value(value) => self.threads[t].values[value.index()],
             Operand::Constant(constant) => constant,
             Operand::Input(Input::Param(param)) => self.case.params[param.index()].into(),
-            Operand::Input(Input::ThreadRank) => t.into(),
-            Operand::Input(Input::Lane) => (t % WARP).into(),
-            Operand::Input(Input::Warp) => (t / WARP).into(),
-            Operand::Input(Input::BlockRank) => self.block.into(),
+            Operand::Input(Input::ThreadRank) => self.rank_in_block(t).into(),
+            Operand::Input(Input::Lane) => self.lane_of(t).into(),
+            Operand::Input(Input::Warp) => (self.rank_in_block(t) / WARP).into(),
+            Operand::Input(Input::BlockRank) => self.block_of(t).into(),
             Operand::Input(input) => unreachable!("the generator does not use {input:?}"),
         }
     }

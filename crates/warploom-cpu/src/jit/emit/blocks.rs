@@ -47,9 +47,11 @@ impl FrameLayout {
 #[derive(Clone)]
 pub(super) struct Barrier {
     /// The segment that they wait for, or 0, which none can, if none has suspended.
-    next_segment: Variable,
+    pub next_segment: Variable,
     /// The current warp's lanes that have suspended.
     waiting: Variable,
+    /// The first thread to have suspended, in a kernel whose blocks may be parked.
+    pub first_waiter: Option<Variable>,
 }
 
 impl Emitter<'_> {
@@ -64,10 +66,7 @@ impl Emitter<'_> {
 
     /// Runs the one segment, for the lanes of one warp, that the [`Step`](crate::engine::Step) names.
     pub(super) fn run_step(&mut self, resumable: &Resumable) {
-        let [warp, wanted, lanes] = [0_u64, 1, 2].map(|position| {
-            let field = (self.text).offset(&signature::step(), Type::U64, &Reg::constant(position));
-            self.text.load(Ty::scalar(Type::U64), &field)
-        });
+        let [warp, wanted, lanes] = self.step();
         (self.block_rank, self.warp) = (signature::batch().0, warp);
         let (record, lanes) = (self.record(), self.cast(&lanes, Type::U32));
         let done = self.text.target();
@@ -86,6 +85,14 @@ impl Emitter<'_> {
             self.text.begin(another);
         }
         self.text.enter(done);
+    }
+
+    /// The words of the [`Step`](crate::engine::Step).
+    pub(super) fn step(&mut self) -> [Reg; 3] {
+        [0_u64, 1, 2].map(|position| {
+            let field = (self.text).offset(&signature::step(), Type::U64, &Reg::constant(position));
+            self.text.load(Ty::scalar(Type::U64), &field)
+        })
     }
 
     fn has_partial_warp(&self) -> bool {
@@ -119,7 +126,10 @@ impl Emitter<'_> {
         self.barrier = (!resumed.is_empty()).then(|| Barrier {
             next_segment: self.text.variable(&none),
             waiting: self.text.variable(&none),
+            first_waiter: (resumable.has_wide_barrier())
+                .then(|| self.text.variable(&Reg::constant(0_u64))),
         });
+        let unparked = self.unpark();
         self.run_segment(&entry.body, has_partial_warp, Self::initial_lanes);
         let Some(barrier) = self.barrier.clone() else {
             return;
@@ -129,6 +139,10 @@ impl Emitter<'_> {
         let may_be_partial = has_partial_warp || bodies().any(|body| self.may_part_lanes(body));
         let dispatch = self.text.target();
         self.text.enter(dispatch);
+        if let Some(unparked) = unparked {
+            self.park(&resumable.barriers);
+            self.text.enter(unparked);
+        }
         let next = self.text.get(&barrier.next_segment);
         self.text.set(&barrier.next_segment, &none);
         for (index, segment) in (1..).zip(resumed) {
@@ -262,6 +276,7 @@ impl Emitter<'_> {
         self.fail(Report::SPLIT_BARRIER, &lane, &barriers);
 
         self.text.begin(agreed);
+        self.note_waiter(&is_first);
         self.text.set(&barrier.next_segment, &wanted);
         let (waiting, active) = (self.text.get(&barrier.waiting), self.bits(&self.mask()));
         let waiting = self.text.op("or", &waiting, &active);

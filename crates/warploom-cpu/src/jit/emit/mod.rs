@@ -7,7 +7,8 @@
 //! - A loop whose lanes would each gather from a place of their own runs one lane at a time, as
 //!   scalar code ([`serial`]). So do atomics, prints and library calls.
 //! - A block runs one segment for all its warps, then the next ([`blocks`]). If threads may wait
-//!   for each other, a call runs just one step, which [`turns`](crate::turns) chooses.
+//!   for each other, a call runs just one step, which [`turns`](crate::turns) chooses. At a
+//!   barrier that reaches beyond the block the call returns, and a later one goes on ([`parking`]).
 //!
 //! Emitted code always runs for at least one active lane, so a uniform access needs no mask.
 //! Nothing is `poison` or undefined in an inactive lane.
@@ -19,6 +20,7 @@ mod control;
 mod halves;
 mod lanes;
 mod memory;
+mod parking;
 mod reports;
 mod serial;
 mod shuffle;
@@ -40,8 +42,8 @@ pub(super) struct Module {
     pub frame_bytes: usize,
 }
 
-/// A module that defines `symbol` as a function of type [`Entry`](super::Entry).
-pub(super) fn module(resumable: &Resumable, symbol: &str) -> Module {
+/// A module that starts with the definition of its [`Entry`](super::Entry).
+pub(super) fn module(resumable: &Resumable) -> Module {
     let shapes = Shapes::of_resumable(resumable);
     let frame = blocks::FrameLayout::new(resumable, &shapes);
     let mut emitter = Emitter {
@@ -66,7 +68,7 @@ pub(super) fn module(resumable: &Resumable, symbol: &str) -> Module {
     }
     emitter.finish(Status::Finished);
     Module {
-        text: signature::wrap(resumable, symbol, &frame, emitter.text),
+        text: signature::wrap(resumable, &frame, emitter.text),
         frame_bytes: frame.bytes,
     }
 }

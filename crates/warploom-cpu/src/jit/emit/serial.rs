@@ -136,8 +136,12 @@ impl Emitter<'_> {
             self.text.set(&self.locals[local].0, &vector);
         }
         if let Some((value, source)) = &result {
-            let vector = self.gather(source);
-            self.values.insert(*value, Lanes::Varying(vector));
+            let lanes = match self.shape(Operand::Value(*value)) {
+                // The block has one thread.
+                Shape::Uniform => Lanes::Uniform(self.fetch(source, &Reg::constant(0_u64))),
+                _ => Lanes::Varying(self.gather(source)),
+            };
+            self.values.insert(*value, lanes);
         }
     }
 

@@ -8,6 +8,7 @@ use warploom_ir::{Input, Kernel, Memory, MemoryOrder, Op, Type};
 
 use super::blocks::FrameLayout;
 use super::text::{LIKELY, Ptr, Reg, Text, Ty};
+use crate::jit::ENTRY_NAME;
 
 const WORD: Ty = Ty::scalar(Type::U64);
 
@@ -96,7 +97,7 @@ fn tables(resumable: &Resumable) -> String {
 }
 
 /// The module's text, given the body's.
-pub(super) fn wrap(resumable: &Resumable, symbol: &str, frame: &FrameLayout, body: Text) -> String {
+pub(super) fn wrap(resumable: &Resumable, frame: &FrameLayout, body: Text) -> String {
     let (kernel, mut call) = (&resumable.kernel, Call::default());
     for (param, declared) in kernel.params.iter() {
         // The low bytes of the word, since each target is little-endian.
@@ -141,7 +142,7 @@ pub(super) fn wrap(resumable: &Resumable, symbol: &str, frame: &FrameLayout, bod
     let tables = tables(resumable);
     let (unpack, slots, code) = (call.entry.body, body.slots, body.body);
     format!(
-        "define i32 @{symbol}(ptr %params, ptr %buffers, ptr %shared, ptr %frame, {common}) nounwind {{
+        "define i32 @{ENTRY_NAME}(ptr %params, ptr %buffers, ptr %shared, ptr %frame, {common}) nounwind {{
 {unpack}  %status = call i32 @body({arguments})
   ret i32 %status
 }}

@@ -7,6 +7,7 @@ mod find;
 use std::env::consts::ARCH;
 use std::ffi::CString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{mem, ptr};
 
@@ -14,13 +15,17 @@ use libloading::Library;
 use parking_lot::Mutex;
 use warploom_hal::{Error, Result};
 
-use super::symbols;
+use super::recent::Recent;
+use super::{ENTRY_NAME, symbols};
 use crate::Settings;
 use api::{Api, Ref};
 
 const HOW_TO_GET_ONE: &str = "on Linux, rustup's toolchains bring one; elsewhere install LLVM \
     (such as `apt install llvm`, `brew install llvm` or conda-forge's `libllvm20`), and if need \
     be name the library in WARPLOOM_LLVM";
+
+/// How many functions are kept for reuse, whether or not a program still holds them.
+const KEPT_FUNCTIONS: usize = 256;
 
 /// Goes through most of LLVM, which makes its globals as it first needs them. Those that exist
 /// before any background compile are covered by the caller's guard against an exit during one.
@@ -46,6 +51,7 @@ pub(crate) struct Llvm {
     /// An `LLJIT`, which links object files into this process.
     linker: Handle,
     symbols_made: AtomicU64,
+    recent: Recent<Code>,
     /// The trackers of dropped code. The next compile frees them, so a drop never calls LLVM.
     garbage: Mutex<Vec<Handle>>,
 }
@@ -157,19 +163,24 @@ impl Llvm {
                 api,
                 linker: Handle(linker),
                 symbols_made: AtomicU64::new(0),
+                recent: Recent::new(KEPT_FUNCTIONS),
                 garbage: Mutex::default(),
             })
         }
     }
 
-    /// A name that no other linked function has.
-    pub fn fresh_symbol(&self) -> String {
-        let number = self.symbols_made.fetch_add(1, Ordering::Relaxed);
-        format!("warploom_kernel_{number}")
+    /// The code of the entry that starts a module, which is compiled unless the same module lately was.
+    pub fn code(&'static self, module: &str) -> Result<Arc<Code>> {
+        self.recent.get_or_make(module, || {
+            // Each linked function needs a name of its own.
+            let number = self.symbols_made.fetch_add(1, Ordering::Relaxed);
+            let symbol = format!("warploom_kernel_{number}");
+            self.compile(&module.replacen(ENTRY_NAME, &symbol, 1), &symbol)
+        })
     }
 
     /// Compiles a module and links it into this process. It defines the function `symbol`.
-    pub fn compile(&'static self, module: &str, symbol: &str) -> Result<Code> {
+    fn compile(&'static self, module: &str, symbol: &str) -> Result<Code> {
         let symbol = c_name(symbol);
         let (api, linker) = (&self.api, self.linker.0);
         let mut address = 0;

@@ -1,6 +1,44 @@
-struct Launch {
+struct Ledger;
+
+// What differs from one run of a graph to the next. Any other launch is a run of its own.
+struct Run {
     u64 serial;
-    u64 kernel;
+    u64 oldest_guard;
+    Ledger* ledger;
+    u64* log_counts;
+    u64* log_lines;
+};
+
+struct Guard {
+    u64 step;
+    // Null if the step is spoilt for certain.
+    const u64* mark;
+};
+
+// Lies in the host's memory. A mark for each step follows it, and then their records.
+struct Ledger {
+    Run run;
+    Ledger* next;
+    const Guard* guards;
+    u64 guard_count;
+    u64 is_spoilt;
+    u64 rounds;
+};
+
+constexpr u64 SKIPPED = 1, FAILED = 2;
+
+struct Launch {
+    u64* alarm;
+    u64* claim;
+    // Null outside a graph.
+    const Run* graph_run;
+    Run own_run;
+    // How far each guard's mark is from the run's ledger, in bytes.
+    const u64* guards;
+    u64 guard_count;
+    u64 step;
+    // How far the step's record is from the first mark, in words.
+    u64 record;
 };
 
 // It has room for what this kernel's checks show, and no more.
@@ -11,61 +49,46 @@ template <u64 N> struct Fault {
 
 constexpr u64 SPLIT_BARRIER = ~0ull;
 
-// Lies just before a buffer's elements.
-struct Status {
-    u64 failed_launch;
-    u64 kernel, block, thread, cause;
-    u64 values[32];
-};
-
-HELPER Status* status(const void* buffer) { return (Status*)buffer - 1; }
-
-HELPER bool is_first_thread() { return blockIdx.x == 0 && threadIdx.x == 0; }
-
-// The status of the first input that another launch has marked, or null. The loads are plain, so
-// that the SM's cache serves them: whatever this launch writes meanwhile, it is null for every
-// thread or for none.
-template <u64 N> HELPER const Status* earlier_fault(const void* const (&inputs)[N], Launch launch) {
-    u64 any = 0;
-#pragma unroll
-    for (const void* input : inputs) any |= status(input)->failed_launch;
-    if (any == 0) return nullptr;
-#pragma unroll
-    for (const void* input : inputs) {
-        const u64 failed = status(input)->failed_launch;
-        if (failed != 0 && failed != launch.serial) return status(input);
-    }
-    return nullptr;
+HELPER Run run_of(const Launch& launch) {
+    Run run = launch.own_run;
+    if (launch.graph_run) run = *launch.graph_run;
+    return run;
 }
 
-// A word at a time, so that this rare path does not decide how many registers the kernel takes.
-HELPER void pass_on(const Status* cause, void* buffer) {
+HELPER u64* marks(const Run& run) { return (u64*)(run.ledger + 1); }
+
+HELPER void spoil(u64* alarm, const Run& run, u64 step, u64 mark) {
+    store_relaxed(marks(run) + step, mark);
+    store_relaxed(&run.ledger->is_spoilt, 1ull);
+    atomicMax(alarm, run.serial);
+}
+
+// The loads are plain, so that the SM's cache serves them: whatever is written meanwhile, the
+// answer is the same for every thread.
+HELPER bool is_skipped(const Launch& launch) {
+    const Run run = run_of(launch);
+    if (*launch.alarm < run.oldest_guard) return false;
+    bool skips = marks(run)[launch.step] == SKIPPED;
 #pragma unroll 1
-    for (u32 i = 0; i < sizeof(Status) / 8; ++i) ((u64*)status(buffer))[i] = ((const u64*)cause)[i];
+    for (u64 i = 0; i < launch.guard_count; ++i) skips |= *(const u64*)(u64(run.ledger) + launch.guards[i]) != 0;
+    if (skips && blockIdx.x == 0 && threadIdx.x == 0) spoil(launch.alarm, run, launch.step, SKIPPED);
+    return skips;
 }
 
-HELPER bool failed_now(const void* buffer, Launch launch) {
-    return load_relaxed(&status(buffer)->failed_launch) == launch.serial;
-}
+HELPER bool has_failed(const Launch& launch) { return load_relaxed(launch.claim) == run_of(launch).serial; }
 
-// Forgets an earlier fault, but never one that another block has just recorded.
-HELPER void make_sound(void* buffer, Launch launch) {
-    const u64 failed = load_relaxed(&status(buffer)->failed_launch);
-    if (failed != 0 && failed != launch.serial) atomicCAS(&status(buffer)->failed_launch, failed, 0ull);
-}
-
-// Holds for one thread of the launch.
-HELPER bool is_first_to_fail(void* buffer, Launch launch) {
-    return atomicExch(&status(buffer)->failed_launch, launch.serial) != launch.serial;
-}
-
-template <u64 N> HELPER void record(void* buffer, Launch launch, const Fault<N>& fault) {
-    Status* const to = status(buffer);
-    store_relaxed(&to->failed_launch, launch.serial);
-    to->kernel = launch.kernel;
-    to->block = blockIdx.x;
-    to->thread = threadIdx.x;
-    to->cause = fault.cause;
+template <u64 N> HELPER void write_record(u64* record, const Fault<N>& fault, u64 member, u64 block) {
+    record[0] = fault.cause;
+    record[1] = block;
+    record[2] = member << 32 | threadIdx.x;
 #pragma unroll
-    for (u64 i = 0; i < N; ++i) to->values[i] = fault.values[i];
+    for (u64 i = 0; i < N; ++i) record[3 + i] = fault.values[i];
+}
+
+template <u64 N>
+HELPER void record_fault(const Launch& launch, const Fault<N>& fault, u64 member = 0, u64 block = blockIdx.x) {
+    const Run run = run_of(launch);
+    if (atomicExch(launch.claim, run.serial) == run.serial) return;
+    write_record(marks(run) + launch.record, fault, member, block);
+    spoil(launch.alarm, run, launch.step, FAILED);
 }

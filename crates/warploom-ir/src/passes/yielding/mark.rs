@@ -99,7 +99,7 @@ impl Marker<'_> {
             let parts_lanes = stmt.op.contains(&|op| self.waits(op));
             let after = if parts_lanes { Lanes::Apart } else { lanes };
             let op = match stmt.op {
-                Op::Barrier => {
+                Op::Barrier(_) => {
                     self.stop(Reason::Barrier(self.barriers_passed));
                     self.barriers_passed += 1;
                     lanes = Lanes::Together;
@@ -263,7 +263,7 @@ impl Marker<'_> {
                 self.note(self.notes.rounds, depth, round);
             }
         }
-        self.b.push(Op::Barrier);
+        self.b.push(Op::BLOCK_BARRIER);
     }
 
     fn note(&mut self, array: Handle<PrivateArray>, index: usize, value: Operand) {

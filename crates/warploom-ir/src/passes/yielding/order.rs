@@ -61,7 +61,7 @@ struct Route {
 fn find(block: &Block) -> Vec<Route> {
     let mut routes = Vec::new();
     for (position, stmt) in block.iter().enumerate() {
-        let stop = matches!(stmt.op, Op::Barrier).then(|| (0, Route::new()));
+        let stop = matches!(stmt.op, Op::Barrier(_)).then(|| (0, Route::new()));
         let inner = (stmt.op.blocks().enumerate())
             .flat_map(|(arm, inner)| find(inner).into_iter().map(move |route| (arm, route)));
         for (arm, mut route) in stop.into_iter().chain(inner) {

@@ -69,6 +69,8 @@ impl Lowering {
         match condition.as_constant() {
             Some(constant) if constant.bits() == 0 => b,
             Some(_) => a,
+            // A part of a tuple that is picked at run time has a position that must stay constant.
+            None if a == b => a,
             None => self.builder.select(condition, a, b),
         }
     }

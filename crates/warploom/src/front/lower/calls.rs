@@ -23,8 +23,19 @@ pub(super) struct Frame {
     /// The enclosing loops and labelled blocks, outermost first.
     pub targets: Vec<JumpTarget>,
     /// Where `return` goes, if the body has one.
-    pub exit: Option<Exit>,
+    pub exit: Option<Return>,
 }
+
+/// How a function is left.
+#[derive(Clone)]
+pub(super) enum Return {
+    /// To its caller, where its warp's lanes come together again.
+    To(Exit),
+    /// For good, after this has been given its result.
+    Last(Finish),
+}
+
+type Finish = Rc<dyn Fn(&mut Lowering, Val) -> Lowered<()>>;
 
 /// A closure's code, and the variables that it borrows.
 ///
@@ -49,20 +60,36 @@ impl Lowering {
         let (function, leaves) = match callee.target {
             Target::Intrinsic(lower) => return lower(self, &arguments),
             Target::Fieldwise(comparison) => return self.fieldwise(&comparison, &arguments),
+            Target::Child(kernel) => {
+                let kernel = Val::Static(Static::Child(kernel));
+                return Ok(Val::tuple(std::iter::once(kernel).chain(arguments)));
+            }
             Target::Function(function, leaves) => (function, leaves),
         };
         let outer_calls = self.frames.iter().filter(|f| ptr::eq(f.function, function));
         if outer_calls.count() > MAX_NESTING {
             return self.refuse(format!("`{}` is recursive; write a loop", function.name));
         }
-        let frame = Frame {
-            function,
-            leaves,
-            variables: vec![None; function.variables.len()],
-            targets: Vec::new(),
-            exit: None,
+        self.inline(Frame::new(function, leaves), &function.body, arguments)
+    }
+
+    /// Calls a function with which the thread ends, and gives its result to `finish`. A thread that
+    /// returns early waits for no other, so it holds up no barrier.
+    pub fn call_last(
+        &mut self,
+        callee: Callee,
+        arguments: Vec<Val>,
+        finish: Finish,
+    ) -> Lowered<()> {
+        let Target::Function(function, leaves) = callee.target else {
+            unreachable!("a handler has a body")
         };
-        self.inline(frame, &function.body, arguments)
+        let frame = Frame {
+            exit: Some(Return::Last(Rc::clone(&finish))),
+            ..Frame::new(function, leaves)
+        };
+        let result = self.inline(frame, &function.body, arguments)?;
+        finish(self, result)
     }
 
     fn inline(&mut self, frame: Frame, body: &Body, arguments: Vec<Val>) -> Lowered<Val> {
@@ -71,11 +98,11 @@ impl Lowering {
             for (pattern, argument) in body.parameters.iter().zip(arguments) {
                 cx.bind(pattern, argument)?;
             }
-            if !body.has_return {
+            if !body.has_return || cx.frame().exit.is_some() {
                 return cx.value(&body.expr);
             }
             cx.scope(|cx, exit| {
-                cx.frame().exit = Some(exit.clone());
+                cx.frame().exit = Some(Return::To(exit.clone()));
                 cx.deliver_expr(&exit.join, Some(&body.expr))
             })
         });
@@ -162,6 +189,16 @@ impl Lowering {
 }
 
 impl Frame {
+    fn new(function: &'static Function, leaves: Rc<[Leaf]>) -> Self {
+        Self {
+            function,
+            leaves,
+            variables: vec![None; function.variables.len()],
+            targets: Vec::new(),
+            exit: None,
+        }
+    }
+
     pub fn variable(&self, variable: VariableId) -> Place {
         let place = self.variables[variable].clone();
         place.expect("a variable is bound before it is used")

@@ -2,6 +2,7 @@
 
 use warploom_ir::{Handle, Label, Op};
 
+use super::calls::Return;
 use super::join::Join;
 use super::{Lowered, Lowering, Stop};
 use crate::front::layout::Form;
@@ -181,8 +182,8 @@ impl Lowering {
                 self.leave(label.expect("rustc allows `continue` only in a loop"))
             }
             Kind::Return(value) => {
-                let exit = self.body_exit();
-                self.leave_with(&exit, value)
+                let value = self.optional_value(value)?;
+                self.return_with(value)
             }
             _ => unreachable!("the caller matched one of these"),
         }
@@ -211,21 +212,28 @@ impl Lowering {
                 let (convert, error) = (cx.callee(convert), cx.read(error)?);
                 fields.push(("0", cx.call(convert, vec![error])?));
             }
-            let (exit, blank) = (cx.body_exit(), cx.layout(layout).zero());
+            let blank = cx.layout(layout).zero();
             let result = cx.assemble(blank, bad, fields)?;
-            cx.deliver(&exit.join, &result)?;
-            cx.leave(exit.label)
+            cx.return_with(result)
         })?;
         let success = self.field(&operand, good)?;
         let payload = self.field(&success, "0")?;
         self.read(&payload)
     }
 
-    fn body_exit(&mut self) -> Exit {
-        self.frame()
-            .exit
-            .clone()
-            .expect("the macro has noted that this body returns")
+    fn return_with<T>(&mut self, value: Val) -> Lowered<T> {
+        let exit = self.frame().exit.clone();
+        match exit.expect("the macro has noted that this body returns") {
+            Return::To(exit) => {
+                self.deliver(&exit.join, &value)?;
+                self.leave(exit.label)
+            }
+            Return::Last(finish) => {
+                finish(self, value)?;
+                self.builder.push(Op::Return);
+                Err(Stop::Diverged)
+            }
+        }
     }
 
     fn leave_with<T>(&mut self, exit: &Exit, value: Option<&Expr>) -> Lowered<T> {

@@ -45,6 +45,7 @@ impl Lowering {
         let (inner, step) = match walk {
             Walk::StepBy(inner, step) => (&**inner, Some(*step)),
             Walk::Copied(inner) => (&**inner, None),
+            Walk::Shifted(inner, _) => return self.walk(inner, done, round),
             walk => (walk, None),
         };
         match inner {
@@ -129,13 +130,18 @@ impl Lowering {
             Walk::Copied(inner)
             | Walk::Enumerate(inner)
             | Walk::Rev(inner)
+            | Walk::Shifted(inner, _)
             | Walk::StepBy(inner, _)
             | Walk::Skip(inner, _)
             | Walk::Take(inner, _)
             | Walk::Zip(inner, _) => self.plan(inner),
         };
         match *walk {
-            Walk::Range(..) | Walk::Elements(_) | Walk::Pieces(_) | Walk::Copied(_) => {}
+            Walk::Range(..)
+            | Walk::Elements(_)
+            | Walk::Pieces(_)
+            | Walk::Copied(_)
+            | Walk::Shifted(..) => {}
             Walk::Enumerate(_) => plan.terms.push(Progression {
                 first: zero,
                 delta: one,

@@ -30,6 +30,8 @@ pub(crate) enum Walk {
     Copied(Rc<Walk>),
     Enumerate(Rc<Walk>),
     Rev(Rc<Walk>),
+    /// Adds a number to each item.
+    Shifted(Rc<Walk>, Operand),
     /// The step is not 0.
     StepBy(Rc<Walk>, Operand),
     Skip(Rc<Walk>, Operand),
@@ -186,6 +188,11 @@ impl Lowering {
             Walk::Enumerate(inner) => {
                 let item = self.item(inner, terms)?;
                 Val::tuple([terms.next().expect(PLANNED).into(), item])
+            }
+            Walk::Shifted(inner, by) => {
+                let item = self.item(inner, terms)?;
+                let item = self.scalar(&item)?;
+                self.binary(Add, *by, item).into()
             }
             Walk::Zip(a, b) => Val::tuple([self.item(a, terms)?, self.item(b, terms)?]),
             Walk::Rev(inner)

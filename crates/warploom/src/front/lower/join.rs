@@ -16,8 +16,8 @@ use crate::front::place::{Atom, Place};
 use crate::front::syntax::Expr;
 use crate::front::value::{Static, Val};
 
-const CHOSEN_STATIC: &str = "an ordering, a scope, a text, a closure or an iterator cannot be \
-                             chosen at run time; use it in each branch";
+const CHOSEN_STATIC: &str = "a group, an ordering, a scope, a text, a closure or an iterator \
+                             cannot be chosen at run time; use it in each branch";
 
 #[derive(Clone)]
 pub(super) struct Join(Rc<RefCell<State>>);
@@ -204,7 +204,8 @@ impl Lowering {
 /// A closure or an iterator is never the same, since it may hold values of its path.
 fn is_same(a: &Static, b: &Static) -> bool {
     match (a, b) {
-        (Static::Group, Static::Group) => true,
+        (Static::Group(a), Static::Group(b)) => a == b,
+        (Static::Warp, Static::Warp) => true,
         (Static::Text(a), Static::Text(b)) => a == b,
         (Static::Ordering(a), Static::Ordering(b)) => a == b,
         (Static::Scope(a), Static::Scope(b)) => a == b,

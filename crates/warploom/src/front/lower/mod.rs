@@ -19,11 +19,16 @@ mod messages;
 mod patterns;
 mod places;
 mod variables;
+mod words;
 
 use warploom_ir::analysis::falls_through;
 use warploom_ir::{Block, Builder, Location, Op, Operand};
 
+use super::extras::Extras;
+use super::family::Family;
 use super::layout::Layout;
+use super::resident::Resident;
+use super::shape::Levels;
 use super::syntax::{Access, Expr, Kind, LeafId};
 use super::twin::{Callee, Fact};
 use super::value::Val;
@@ -34,6 +39,7 @@ pub(crate) use compare::Fieldwise;
 pub(crate) use indexing::Bounds;
 pub(crate) use iteration::{Items, Pieces, Stage, Walk};
 pub(crate) use messages::{Shown, message};
+pub(crate) use words::unsigned;
 
 /// Why an expression has no value.
 pub(crate) enum Stop {
@@ -41,6 +47,10 @@ pub(crate) enum Stop {
     Diverged,
     /// It cannot be a kernel, for a reason that rustc could not see.
     Refused(String),
+    /// It does not suit the hierarchy.
+    Misfit(String),
+    /// It asks for more than a place has.
+    Exceeds(String),
 }
 
 pub(crate) type Lowered<T> = Result<T, Stop>;
@@ -52,8 +62,13 @@ pub(crate) struct Lowering {
     pub culprit: Vec<Shown>,
     /// The extent of a block in threads, along x, y and z.
     pub block: [u32; 3],
-    /// The extent of the launch in blocks, along x, y and z.
-    pub grid: [Operand; 3],
+    /// The extent of the second level along x, y and z, unless its blocks are in a row.
+    pub cuboid: Option<[Operand; 3]>,
+    pub levels: Levels,
+    pub extras: Extras,
+    pub family: Family,
+    /// Present in the kernel of some actors.
+    pub resident: Option<Resident>,
     /// The calls being inlined, innermost last.
     frames: Vec<Frame>,
     /// How many blocks enclose the one being built.
@@ -62,13 +77,16 @@ pub(crate) struct Lowering {
 
 impl Lowering {
     /// Starts a kernel whose blocks are in a row.
-    pub fn new(name: &str, block: [u32; 3]) -> Self {
-        let one = Operand::constant(1_usize);
+    pub fn new(name: &str, block: [u32; 3], levels: Levels, family: Family) -> Self {
         Self {
             builder: Builder::new(name, block.iter().product()),
             culprit: Vec::new(),
             block,
-            grid: [warploom_ir::Input::BlockCount.into(), one, one],
+            cuboid: None,
+            levels,
+            extras: Extras::default(),
+            family,
+            resident: None,
             frames: Vec::new(),
             depth: 0,
         }
@@ -240,6 +258,16 @@ impl Lowering {
     pub fn refuse<T>(&self, problem: impl std::fmt::Display) -> Lowered<T> {
         let location = self.builder.location;
         Err(Stop::Refused(format!("at {location}, {problem}")))
+    }
+
+    pub fn misfit<T>(&self, problem: impl std::fmt::Display) -> Lowered<T> {
+        let location = self.builder.location;
+        Err(Stop::Misfit(format!("at {location}, {problem}")))
+    }
+
+    pub fn exceed<T>(&self, problem: impl std::fmt::Display) -> Lowered<T> {
+        let location = self.builder.location;
+        Err(Stop::Exceeds(format!("at {location}, {problem}")))
     }
 
     fn fact(&mut self, leaf: LeafId) -> Fact {

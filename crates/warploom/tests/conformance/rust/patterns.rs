@@ -185,7 +185,19 @@ fn long_match(n: u32) -> u32 {
     }
 }
 
+#[device]
+fn picked_tuples_of_mixed_types(n: u32) -> u32 {
+    let rows = [(1_u8, [2_u32, 3], 0.5_f32), (4, [n, 6], 1.5)];
+    let (small, [a, b], half) = rows[n as usize % 2];
+    let mut total = u32::from(small) + a * b + half as u32;
+    for &(small, .., half) in &rows {
+        total += u32::from(small) * (half * 2.0) as u32;
+    }
+    total
+}
+
 as_on_the_host! {
+    picked_tuples_of_mixed_types -> u32,
     long_match -> u32,
     literals_and_constants -> [u32; 4],
     alternatives_and_guards -> (u32, u32, (u32, u32)),

@@ -3,22 +3,23 @@
 use warploom_ir::BinaryOp::{Add, And};
 use warploom_ir::{CompareOp, Input, Op, Operand};
 
-use super::{Company, Generator, word};
+use super::{Company, Feature, Generator, word};
 
 impl Generator {
-    /// A number below 4 that is the same for the whole block.
-    fn common_count(&mut self) -> Operand {
-        let sum = self.b.binary(Add, self.param, Input::BlockRank.into());
-        self.b.binary(And, sum, word(3))
+    /// A number below 4 that is the same for the whole block, or for the whole grid.
+    fn common_count(&mut self) -> (Company, Operand) {
+        let (company, offset) = match self.has(Feature::GridBarriers) && self.rng.u8(..4) > 0 {
+            true => (Company::Grid, word(self.rng.u64(..4))),
+            false => (Company::Block, Input::BlockRank.into()),
+        };
+        let sum = self.b.binary(Add, self.param, offset);
+        (company, self.b.binary(And, sum, word(3)))
     }
 
     pub(super) fn branch(&mut self, fuel: u32) {
         let (company, condition) = if self.rng.u8(..4) == 0 {
-            let count = self.common_count();
-            (
-                Company::Block,
-                self.b.compare(CompareOp::Lt, count, word(2)),
-            )
+            let (company, count) = self.common_count();
+            (company, self.b.compare(CompareOp::Lt, count, word(2)))
         } else {
             (Company::Lanes, self.condition())
         };
@@ -32,7 +33,7 @@ impl Generator {
 
     pub(super) fn repeat(&mut self, fuel: u32) {
         let (company, rounds) = match self.rng.u8(..3) {
-            0 => (Company::Block, self.common_count()),
+            0 => self.common_count(),
             _ => (Company::Lanes, self.below(4)),
         };
         let (exit, next) = (self.b.label(), self.b.label());
@@ -43,7 +44,7 @@ impl Generator {
         self.b.break_unless(more, exit);
         let body = self.nested(company, |g| {
             g.scope.values.push(done);
-            if g.scope.company != Company::Block {
+            if g.scope.company < Company::Block {
                 g.scope.labels.extend([exit, next]);
             }
             g.statements(fuel);

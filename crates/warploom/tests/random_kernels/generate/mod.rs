@@ -37,6 +37,7 @@ enum Feature {
     Shuffles,
     Ballots,
     Barriers,
+    GridBarriers,
     WarpBarriers,
     Fences,
     Atomics,
@@ -49,12 +50,13 @@ enum Feature {
 
 impl Feature {
     /// Each feature, and the percentage of kernels that may use it.
-    const ODDS: [(Self, u8); 13] = [
+    const ODDS: [(Self, u8); 14] = [
         (Self::Floats, 30),
         (Self::Halves, 20),
         (Self::Shuffles, 40),
         (Self::Ballots, 40),
         (Self::Barriers, 20),
+        (Self::GridBarriers, 15),
         (Self::WarpBarriers, 20),
         (Self::Fences, 20),
         (Self::Atomics, 25),
@@ -113,6 +115,8 @@ enum Company {
     Lanes,
     /// All the block's remaining threads, so there may be a barrier.
     Block,
+    /// All the launch's remaining threads, so there may be a grid barrier.
+    Grid,
 }
 
 #[derive(Clone, Copy)]
@@ -207,7 +211,7 @@ impl Generator {
                 labels: Vec::new(),
                 unseen: Vec::new(),
                 depth: 0,
-                company: Company::Block,
+                company: Company::Grid,
             },
         }
     }
@@ -254,7 +258,7 @@ impl Generator {
         let inner = self.rng.u32(spare.min(1)..=spare.min(2 + spare / 2));
         let (may_nest, company) = (inner > 0 && self.scope.depth < 4, self.scope.company);
         let nests: fn(&mut Self, u32) = loop {
-            match self.rng.u8(..40) {
+            match self.rng.u8(..44) {
                 0..6 if may_nest => break Self::branch,
                 6..10 if may_nest => break Self::repeat,
                 10..16 if self.may_lock() => break Self::critical_section,
@@ -262,7 +266,7 @@ impl Generator {
                 17..20 => self.assign(),
                 20 => self.step_counter(),
                 21..24 if self.may_jump() => self.jump(),
-                24..28 if self.has(Barriers) && company == Company::Block => self.swap_in_block(),
+                24..28 if self.has(Barriers) && company >= Company::Block => self.swap_in_block(),
                 28 | 29 if self.has(WarpBarriers) && company >= Company::Lanes => {
                     self.swap_in_warp()
                 }
@@ -271,6 +275,7 @@ impl Generator {
                 34 | 35 if self.has(Records) => self.store_field(),
                 36 | 37 if self.has(PrivateArrays) => self.store_private(),
                 38 | 39 => self.compute(),
+                40..44 if self.has(GridBarriers) && company == Company::Grid => self.swap_in_grid(),
                 _ => continue,
             }
             return 0;

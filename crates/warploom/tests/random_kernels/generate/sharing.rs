@@ -4,7 +4,7 @@ use warploom_ir::BinaryOp::{Add, Mul, Rem};
 use warploom_ir::MemoryOrder::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use warploom_ir::{
     Access, Address, AtomicOp, Atomicity, Builder, CompareOp, Constant, Element, Expr, Input,
-    Memory, MemoryOrder, MemoryScope, Op, Operand, Param, SharedArray, SharedLen, Type,
+    Memory, MemoryOrder, MemoryScope, Op, Operand, Param, Reach, SharedArray, SharedLen, Type,
 };
 
 use super::memory::Array;
@@ -43,6 +43,8 @@ const LOCKS: [Lock; 4] = [
 pub(super) struct Arrays {
     /// A slot for each thread of the block, each written before the first barrier.
     slots: Option<Array>,
+    /// A word for each thread of the launch.
+    grid_slots: Option<Memory>,
     shared_lock: Option<Memory>,
     /// A row for the launch, and then one for each block.
     tallies: Option<Memory>,
@@ -64,7 +66,7 @@ impl Generator {
             self.b.push(Op::Store(at(lock, THREAD), word(0), None));
             self.sharing.shared_lock = Some(lock);
         }
-        self.b.push(Op::Barrier);
+        self.b.push(Op::BLOCK_BARRIER);
     }
 
     /// An array with at least an element for each thread.
@@ -114,7 +116,25 @@ impl Generator {
         let (slots, any) = (self.sharing.slots.clone().unwrap(), self.operand(Type::U16));
         let source = self.b.binary(Rem, any, Operand::constant(slots.len as u16));
         let source = self.b.cast(Type::U64, source);
-        self.swap(&slots, source, &Op::Barrier);
+        self.swap(&slots, source, &Op::BLOCK_BARRIER);
+    }
+
+    /// Like a swap in a block. With no meeting, a barrier across places is a grid barrier too.
+    pub(super) fn swap_in_grid(&mut self) {
+        let threads = BLOCKS * self.block_size();
+        let slots = self.sharing.grid_slots.unwrap_or_else(|| {
+            let words = self.noise(threads);
+            self.buffer("slots", Type::U64.into(), Access::ReadWrite, words)
+        });
+        self.sharing.grid_slots = Some(slots);
+        let any = self.operand(Type::U16);
+        let source = self.b.binary(Rem, any, Operand::constant(threads as u16));
+        let source = self.b.cast(Type::U64, source);
+        self.store_any(at(slots, self.rank));
+        self.b.push(Op::Barrier(Reach::Grid));
+        self.keep_load(at(slots, source));
+        let reach = self.pick(&[Reach::Grid, Reach::Places]);
+        self.b.push(Op::Barrier(reach));
     }
 
     pub(super) fn swap_in_warp(&mut self) {

@@ -1,0 +1,151 @@
+//! Tiny tasks in graph mode or in a recording, against the same tasks in stream mode.
+//!
+//! A time runs from the first submission to the end of the last task. Each side has a context of its
+//! own, and repeats one batch of tasks.
+
+use anyhow::Result;
+use warploom::prelude::*;
+
+use super::{Size, check};
+use crate::race::{Race, Times};
+use crate::script::mix;
+
+/// The cells in each of the stencil's two rows.
+const WIDTH: usize = 8;
+
+#[kernel]
+fn link(_: usize, position: u32, cell: &mut u32) {
+    *cell = mix(*cell, position);
+}
+
+#[kernel]
+fn blend(_: usize, left: &u32, middle: &u32, right: &u32, cell: &mut u32) {
+    *cell = mix(mix(*left, *middle), *right);
+}
+
+/// How the tasks depend on each other.
+#[derive(Clone, Copy)]
+pub enum Pattern {
+    /// Each changes what the one before it wrote.
+    Chain,
+    /// Each writes a cell of one row from the three nearest in the other, which is a ring.
+    Stencil,
+}
+
+/// How a batch reaches the device.
+#[derive(Clone, Copy)]
+pub enum Submission {
+    /// It is submitted task by task in this mode, and flushed.
+    Tasks(Mode),
+    /// It is recorded once, and replayed.
+    Recorded,
+}
+
+pub fn against_stream(
+    ctx: &Context,
+    size: Size,
+    pattern: Pattern,
+    ours: Submission,
+) -> Result<Times> {
+    let (tasks, batches) = size.pick((256, 40), (32, 2));
+    let batch = Batch { pattern, tasks };
+    let race = Race {
+        repeats: tasks * batches,
+    };
+    let ours = Side::new(ctx.place(), batch, ours)?;
+    let peer = Side::new(ctx.place(), batch, Submission::Tasks(Mode::Stream))?;
+    let times = race.run(|tasks| ours.run(tasks), |tasks| peer.run(tasks))?;
+
+    let mut expected = first_values();
+    (0..race.total_repeats() / tasks).for_each(|_| batch.run_on_host(&mut expected));
+    let expected = expected.map(f64::from);
+    check("a cell", &ours.values()?, &expected, 0.0)?;
+    check("a cell in stream mode", &peer.values()?, &expected, 0.0)?;
+    Ok(times)
+}
+
+type Cells<T> = [T; 2 * WIDTH];
+
+fn first_values() -> Cells<u32> {
+    std::array::from_fn(|cell| cell as u32)
+}
+
+/// The three cells that a task of the stencil reads, and the one that it writes.
+fn stencil_cells(task: u32) -> [usize; 4] {
+    let cell = task as usize % (2 * WIDTH);
+    let other_row = if cell < WIDTH { WIDTH } else { 0 };
+    let beside = |offset| other_row + (cell + offset) % WIDTH;
+    [beside(WIDTH - 1), beside(0), beside(1), cell]
+}
+
+#[derive(Clone, Copy)]
+struct Batch {
+    pattern: Pattern,
+    tasks: u32,
+}
+
+impl Batch {
+    fn submit(self, ctx: &Context, cells: &Cells<Data<u32>>) -> warploom::Result<()> {
+        (0..self.tasks).try_for_each(|task| match self.pattern {
+            Pattern::Chain => ctx.parallel_for(1, link(task, &cells[0])),
+            Pattern::Stencil => {
+                let [left, middle, right, cell] = stencil_cells(task).map(|cell| &cells[cell]);
+                ctx.parallel_for(1, blend(left, middle, right, cell))
+            }
+        })
+    }
+
+    fn run_on_host(self, cells: &mut Cells<u32>) {
+        (0..self.tasks).for_each(|task| match self.pattern {
+            Pattern::Chain => cells[0] = mix(cells[0], task),
+            Pattern::Stencil => {
+                let [left, middle, right, cell] = stencil_cells(task);
+                cells[cell] = mix(mix(cells[left], cells[middle]), cells[right]);
+            }
+        });
+    }
+}
+
+struct Side {
+    ctx: Context,
+    batch: Batch,
+    cells: Cells<Data<u32>>,
+    recording: Option<warploom::Recording>,
+}
+
+impl Side {
+    fn new(place: &Place, batch: Batch, submission: Submission) -> Result<Self> {
+        let builder = Context::builder().place(place.clone());
+        let ctx = match submission {
+            Submission::Tasks(mode) => builder.mode(mode).build()?,
+            Submission::Recorded => builder.build()?,
+        };
+        let cells = first_values().map(|value| ctx.scalar(value));
+        let recording = match submission {
+            Submission::Tasks(_) => None,
+            Submission::Recorded => Some(ctx.record(|ctx| batch.submit(ctx, &cells))?),
+        };
+        Ok(Self {
+            ctx,
+            batch,
+            cells,
+            recording,
+        })
+    }
+
+    fn run(&self, tasks: u32) -> Result<()> {
+        for _ in 0..tasks / self.batch.tasks {
+            if let Some(recording) = &self.recording {
+                recording.replay()?;
+            } else {
+                self.batch.submit(&self.ctx, &self.cells)?;
+                self.ctx.flush()?;
+            }
+        }
+        Ok(self.ctx.finish()?)
+    }
+
+    fn values(&self) -> warploom::Result<Vec<u32>> {
+        self.cells.iter().map(Data::get).collect()
+    }
+}
