@@ -10,13 +10,14 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use warploom_hal::{
     Buffer, Device, DeviceInfo, ElementTuning, Engine, Error, Event, Graph, HostMemory, KernelId,
-    Launch, LaunchTuning, Limits, Mapped, Meeting, Memory, Occupancy, Order, Program, Residency,
-    Result, Share, Step, Transfer, Unit, View,
+    Launch, LaunchTuning, Limits, LineProfile, Mapped, Meeting, Memory, Occupancy, Order, Program,
+    Residency, Result, Share, Step, Transfer, Unit, View,
 };
 use warploom_ir::analysis::accessed_arrays;
 use warploom_ir::passes::make_resumable;
 use warploom_ir::{Kernel, WARP};
 
+use crate::check::{CheckSettings, Checker, MarkedMemory};
 use crate::engine::Executable;
 use crate::graph::CpuGraph;
 use crate::interp::Interpreted;
@@ -24,7 +25,7 @@ use crate::jit::{Compiled, Llvm};
 use crate::launch::{CpuLaunch, CpuProgram};
 use crate::partition::Team;
 use crate::phases::CpuMeeting;
-use crate::queue::{Body, Queue};
+use crate::queue::{Body, Queue, checked_meeting};
 use crate::transfer::CpuTransfer;
 use crate::waves::CpuWaves;
 
@@ -52,6 +53,12 @@ const LAUNCH_TUNING: LaunchTuning = LaunchTuning {
     blocks_per_processor: 4,
 };
 
+/// As on a GPU, so that there are warps and blocks to race with each other.
+const CHECK_BLOCK_SIZE: u32 = 256;
+
+/// The same on every machine, so that launches have the same shapes and give the same reports.
+const CHECK_WORKERS: NonZero<u16> = NonZero::new(2).unwrap();
+
 /// What the environment asks of the CPU back end.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -63,9 +70,20 @@ pub struct Settings {
     pub conda_prefix: Option<PathBuf>,
     /// The number of worker threads; by default, one for each core that the process may use.
     pub workers: Option<NonZero<u16>>,
+    /// For the checker.
+    pub check: CheckSettings,
 }
 
 impl Settings {
+    /// Those that the checker goes by.
+    #[must_use]
+    pub fn for_checker(&self) -> Self {
+        Self {
+            workers: Some(CHECK_WORKERS),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn worker_count(&self) -> NonZero<usize> {
         let cores = || thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
         self.workers.map_or_else(cores, NonZero::from)
@@ -80,6 +98,7 @@ pub struct CpuDevice {
     info: DeviceInfo,
     /// None for the interpreter.
     llvm: Option<&'static Llvm>,
+    checker: Option<Arc<Checker>>,
     queue: Queue,
     /// Each wraps a [`Queue`]. That of the whole CPU wraps the device's own.
     units: Mutex<FxHashMap<Team, Unit>>,
@@ -94,6 +113,16 @@ impl CpuDevice {
     /// Opens the CPU with the interpreter.
     pub fn interpreter(settings: &Settings) -> Result<Self> {
         Self::open(Engine::Interpreter, None, settings)
+    }
+
+    /// Opens the checker's device with this number, which has a memory of its own.
+    pub fn checker(number: usize, settings: &Settings) -> Result<Self> {
+        let mut device = Self::open(Engine::Checker, None, &settings.for_checker())?;
+        device.checker = Some(Arc::new(Checker::new(number, settings.check)));
+        device.info.element_tuning.block_size = CHECK_BLOCK_SIZE;
+        device.info.element_tuning.min_reducing_rounds = 1;
+        device.info.launch_tuning.block_size = CHECK_BLOCK_SIZE;
+        Ok(device.with_own_memory())
     }
 
     /// Makes this a simulated device, which has a memory of its own that only transfers reach.
@@ -118,6 +147,7 @@ impl CpuDevice {
         Ok(Self {
             info,
             llvm,
+            checker: None,
             queue,
             units: Mutex::new(FxHashMap::from_iter([whole])),
         })
@@ -162,18 +192,26 @@ impl Device for CpuDevice {
     }
 
     fn compile(&self, kernel: &Kernel, id: KernelId) -> Result<Program> {
-        let mut root = self.compile_member(kernel, id)?;
+        let probed = self.checker.as_ref().map(|checker| checker.prepare(kernel));
+        let mut probed = probed.transpose()?.into_iter().flatten();
+        let mut members = kernel.members().zip(id.0..).map(|(member, id)| {
+            let (with_probes, checked) = probed.next().unzip();
+            let program = self.compile_member(with_probes.as_ref().unwrap_or(member), KernelId(id));
+            program.map(|program| program.with_checks(checked))
+        });
+        let mut root = members.next().expect("a kernel is its own first member")?;
         if let Some(waves) = &kernel.waves {
-            let others = kernel.members().zip(id.0..).skip(1);
-            let others = others
-                .map(|(other, id)| self.compile_member(other, KernelId(id)).map(Program::new));
+            let others = members.map(|other| other.map(Program::new));
             root.waves = Some(CpuWaves::new(waves, others.collect::<Result<_>>()?));
         }
         Ok(Program::new(root))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Buffer> {
-        HostMemory::zeroed(bytes).map(Buffer::new)
+        match self.checker {
+            Some(_) => MarkedMemory::zeroed(bytes).map(Buffer::new),
+            None => HostMemory::zeroed(bytes).map(Buffer::new),
+        }
     }
 
     /// Simulated devices all work in the host's memory.
@@ -228,6 +266,7 @@ impl Device for CpuDevice {
 
     fn meeting(&self, launches: usize) -> Result<Arc<dyn Meeting>> {
         match launches {
+            2.. if self.checker.is_some() => Ok(checked_meeting(launches)),
             2.. => Ok(Arc::new(CpuMeeting::new(launches))),
             _ => Err(Error::Invalid(format!(
                 "a meeting needs at least 2 launches, not {launches}"
@@ -276,6 +315,10 @@ impl Device for CpuDevice {
         let queue = self.queue_of(graph.unit.as_ref());
         // SAFETY: the caller's promises are the ones that `submit` asks for.
         Ok(unsafe { queue.submit(Body::Graph(graph.new_run()), buffers, order) })
+    }
+
+    fn profile(&self) -> Vec<LineProfile> {
+        self.checker.iter().flat_map(|own| own.profile()).collect()
     }
 
     fn waits(&self) -> u64 {

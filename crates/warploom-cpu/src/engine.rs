@@ -2,10 +2,12 @@
 //! single phase or step of one.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use warploom_hal::{Cause, Fault, HostMemory, KernelId, View};
 use warploom_ir::{Arena, MAX_MESSAGE_VALUES, PrintSite, WARP};
 
+use crate::check::MarkedMemory;
 use crate::frame::{Extent, Line};
 
 /// A kernel that is ready to run.
@@ -66,7 +68,31 @@ pub(crate) struct Step {
     pub lanes: u64,
 }
 
+/// What hears the probes of a launch, which only the interpreter makes.
+pub(crate) trait Observer: Send + Sync {
+    /// A [`Note::Probe`](warploom_ir::Note::Probe). An error ends the launch.
+    fn note(&self, noter: Noter, site: u16, values: &[Lanes]) -> Outcome;
+
+    /// The order in which a block's warps go, from one barrier to the next.
+    fn warp_order(&self, block: u64) -> [u8; WARP];
+
+    /// Whether the launch is to print nothing.
+    fn is_silent(&self) -> bool;
+
+    /// The fault of a launch that has ended with this report.
+    fn fault(&self, report: &Report) -> Fault;
+}
+
+/// The lanes that make a note.
+#[derive(Clone, Copy)]
+pub(crate) struct Noter {
+    pub block: u64,
+    pub warp: usize,
+    pub lanes: Mask,
+}
+
 /// What a launch gives a kernel.
+#[derive(Clone)]
 pub(crate) struct Arguments {
     pub block_count: u64,
     pub params: Vec<u64>,
@@ -75,6 +101,7 @@ pub(crate) struct Arguments {
     pub shared: Vec<Extent>,
     /// The size of a block's frame.
     pub frame_bytes: usize,
+    pub observer: Option<Arc<dyn Observer>>,
 }
 
 /// A view's elements. They are aligned for one element, and for nothing wider.
@@ -87,7 +114,8 @@ pub(crate) struct Span {
 
 impl Span {
     pub fn new(view: &View, element_size: usize) -> Self {
-        let memory = view.buffer.get::<HostMemory>();
+        let marked = view.buffer.try_get::<MarkedMemory>();
+        let memory: &HostMemory = marked.map_or_else(|| view.buffer.get(), |own| &own.memory);
         let room = memory.len().saturating_sub(view.offset);
         assert!(view.bytes <= room, "a view is inside its buffer");
         Self {
@@ -117,6 +145,8 @@ impl Report {
     pub const SPLIT_BARRIER: u64 = u64::MAX;
     /// The `site` that stands for [`Cause::Deadlock`].
     pub const DEADLOCK: u64 = u64::MAX - 1;
+    /// The `site` with which an [`Observer`] ends a launch.
+    pub const HALT: u64 = u64::MAX - 2;
 
     pub fn new(
         site: u64,
@@ -139,11 +169,13 @@ impl Report {
             cause: match self.site {
                 Self::SPLIT_BARRIER => Cause::SplitBarrier,
                 Self::DEADLOCK => Cause::Deadlock,
+                Self::HALT => Cause::Findings,
                 site => Cause::Check(site as u32),
             },
             block: self.block,
             thread: self.thread as u32,
             values: self.values,
+            text: None,
         }
     }
 
@@ -155,6 +187,14 @@ impl Report {
 
 /// A bit for each lane.
 pub(crate) type Mask = u32;
+
+/// A scalar in each lane. Inactive lanes hold anything.
+pub(crate) type Lanes = [u64; WARP];
+
+/// The lanes in which a `Bool` holds.
+pub(crate) fn truths(condition: &Lanes) -> Mask {
+    (0..WARP).fold(0, |mask, lane| mask | (condition[lane] as Mask & 1) << lane)
+}
 
 /// The lanes in a mask, lowest first.
 pub(crate) fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> {

@@ -1,14 +1,15 @@
 //! A compiled kernel, and a launch of one.
 
 use std::ops::{ControlFlow, Range};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use warploom_hal::{Concurrency, Fault, KernelId, Program, Seat, Venue, View};
 use warploom_ir::passes::Resumable;
 use warploom_ir::{Cycles, Element, Reach, SharedArray};
 
-use crate::engine::{Arguments, Executable, Outcome, Report, Span};
+use crate::check::{Checked, Marks};
+use crate::engine::{Arguments, Executable, Observer, Outcome, Report, Span};
 use crate::frame::{self, Line};
 use crate::turns::{self, Residents, Rules};
 use crate::waves::CpuWaves;
@@ -27,6 +28,8 @@ pub(crate) struct CpuProgram {
     pub waves: Option<CpuWaves>,
     /// Present if its launches are resident.
     pub cycles: Option<Cycles>,
+    /// Present if it is the checker's.
+    pub checked: Option<Checked>,
 }
 
 impl CpuProgram {
@@ -44,7 +47,12 @@ impl CpuProgram {
             executable,
             waves: None,
             cycles: kernel.cycles,
+            checked: None,
         }
+    }
+
+    pub fn with_checks(self, checked: Option<Checked>) -> Self {
+        Self { checked, ..self }
     }
 
     /// How many blocks the whole CPU holds at once, if each has this much shared memory.
@@ -62,11 +70,14 @@ pub(crate) enum Verdict {
 }
 
 /// A program with its arguments, to run any number of times. It does not keep its buffers alive.
+#[derive(Clone)]
 pub(crate) struct CpuLaunch {
     program: Program,
     arguments: Arguments,
     concurrency: Concurrency,
     seat: Option<Seat>,
+    /// Those of each buffer, if it is a root of the checker's.
+    marks: Vec<Option<Marks>>,
 }
 
 /// What the workers share during one run of a launch.
@@ -90,7 +101,9 @@ impl CpuLaunch {
         assert_eq!(views.len(), compiled.elements.len());
         let span = |(view, element): (&View, &Element)| Span::new(view, element.size());
         let spans = views.iter().zip(&compiled.elements).map(span).collect();
+        let marked = views.iter().filter(|_| compiled.checked.is_some());
         Self {
+            marks: (marked.map(|view| Marks::of(&view.buffer, view.offset))).collect(),
             concurrency: venue.concurrency,
             seat: venue.seat.clone(),
             ..Self::independent(program, blocks, params, spans)
@@ -116,13 +129,35 @@ impl CpuLaunch {
             block_count: blocks,
             buffers,
             params,
+            observer: None,
         };
         Self {
             program,
             arguments,
             concurrency: Concurrency::Independent,
             seat: None,
+            marks: Vec::new(),
         }
+    }
+
+    pub fn observed_by(mut self, observer: Arc<dyn Observer>) -> Self {
+        self.arguments.observer = Some(observer);
+        self
+    }
+
+    /// The same launch, with other buffers of the same sizes.
+    pub fn on_buffers(&self, buffers: Vec<Span>, marks: Vec<Option<Marks>>) -> Self {
+        let mut launch = self.clone();
+        (launch.arguments.buffers, launch.marks) = (buffers, marks);
+        launch
+    }
+
+    pub fn marks(&self) -> &[Option<Marks>] {
+        &self.marks
+    }
+
+    pub fn is_cooperative(&self) -> bool {
+        self.concurrency == Concurrency::Cooperative
     }
 
     pub fn program(&self) -> &CpuProgram {
@@ -142,7 +177,7 @@ impl CpuLaunch {
         let program = self.program();
         self.seat.is_some()
             || program.barriers.iter().any(|&reach| reach > Reach::Block)
-            || (self.concurrency == Concurrency::Cooperative && program.rules.is_some())
+            || (self.is_cooperative() && program.rules.is_some())
     }
 
     pub fn blocks(&self) -> u64 {
@@ -202,6 +237,13 @@ impl CpuLaunch {
     /// The fault of a run that has ended, if it had one.
     pub fn fault(&self, state: &LaunchState) -> Option<Box<Fault>> {
         let report = state.fault.lock().take()?;
-        Some(Box::new(report.to_fault(self.program().id)))
+        Some(Box::new(self.fault_of(&report)))
+    }
+
+    pub fn fault_of(&self, report: &Report) -> Fault {
+        match &self.arguments.observer {
+            Some(observer) => observer.fault(report),
+            None => report.to_fault(self.program().id),
+        }
     }
 }

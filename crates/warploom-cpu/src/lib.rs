@@ -6,7 +6,9 @@
 //! Where threads may wait for each other, as at a lock, they and their blocks take turns. A
 //! cooperative launch keeps a frame for every block, and runs in phases from barrier to barrier.
 //! A resident launch makes its cycles on threads of its own, beside the workers.
+//! The checker is the interpreter with a watch on each access.
 
+mod check;
 mod cycles;
 mod device;
 mod engine;
@@ -24,6 +26,7 @@ mod transfer;
 mod turns;
 mod waves;
 
+pub use check::CheckSettings;
 pub use device::{CpuDevice, Settings};
 pub use jit::source;
 pub use partition::partition;

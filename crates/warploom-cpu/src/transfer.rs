@@ -4,6 +4,7 @@ use std::ptr;
 
 use warploom_hal::{Buffer, Direction, Rows, Transfer, View};
 
+use crate::check::Marks;
 use crate::engine::Span;
 
 /// It does not keep its buffers alive.
@@ -11,6 +12,8 @@ pub(crate) struct CpuTransfer {
     from: Span,
     to: Span,
     rows: Rows,
+    /// Those of what it writes, if that is the checker's.
+    marks: Option<Marks>,
 }
 
 impl CpuTransfer {
@@ -34,7 +37,14 @@ impl CpuTransfer {
             Direction::Upload => (host, device),
             Direction::Download => (device, host),
         };
-        Self { from, to, rows }
+        let (buffer, offset) = &transfer.device;
+        let marks = Marks::of(buffer, *offset).filter(|_| transfer.direction == Direction::Upload);
+        Self {
+            from,
+            to,
+            rows,
+            marks,
+        }
     }
 
     /// # Safety
@@ -47,6 +57,9 @@ impl CpuTransfer {
             unsafe {
                 let (from, to) = (self.from.start.add(offset), self.to.start.add(offset));
                 ptr::copy_nonoverlapping(from, to, self.rows.bytes);
+            }
+            if let Some(marks) = &self.marks {
+                marks.clear(offset..offset + self.rows.bytes);
             }
         }
     }

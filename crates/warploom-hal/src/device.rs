@@ -6,8 +6,8 @@ use std::sync::Arc;
 use warploom_ir::Kernel;
 
 use crate::{
-    Buffer, Event, Foreign, Graph, KernelId, Launch, Mapped, Meeting, Occupancy, Order, Program,
-    Residency, Result, Share, Step, Transfer, Unit, View,
+    Buffer, Event, Foreign, Graph, KernelId, Launch, LineProfile, Mapped, Meeting, Occupancy,
+    Order, Program, Residency, Result, Share, Step, Transfer, Unit, View,
 };
 
 /// How a place runs kernels.
@@ -18,6 +18,8 @@ pub enum Engine {
     Jit,
     /// The interpreter, on the CPU. Prints as `interp`.
     Interpreter,
+    /// The interpreter, with a check of all that threads do to each other. Prints as `check`.
+    Checker,
     /// An NVIDIA GPU. Prints as `cuda`.
     Cuda,
 }
@@ -27,6 +29,7 @@ impl fmt::Display for Engine {
         f.pad(match self {
             Self::Jit => "jit",
             Self::Interpreter => "interp",
+            Self::Checker => "check",
             Self::Cuda => "cuda",
         })
     }
@@ -95,6 +98,14 @@ pub struct DeviceInfo {
     pub memory: Memory,
     /// Why its graphs cannot loop, if they cannot.
     pub lacks_loops: Option<String>,
+}
+
+impl DeviceInfo {
+    /// Whether it checks kernels. It then wants their [notes](warploom_ir::Note), and a
+    /// [`Meeting`] for any launches on several places that write the same memory.
+    pub fn checks(&self) -> bool {
+        self.engine == Engine::Checker
+    }
 }
 
 /// Something that runs kernels. Every method may be called from any thread, and those that queue
@@ -209,6 +220,11 @@ pub trait Device: Send + Sync {
 
     /// How many times the device has made work wait for an event, when that was not implied.
     fn waits(&self) -> u64;
+
+    /// What each line has cost so far, if it has been asked to count.
+    fn profile(&self) -> Vec<LineProfile> {
+        Vec::new()
+    }
 
     /// Its support for code that is not Warploom's, if it has any.
     fn foreign(&self) -> Option<&dyn Foreign> {

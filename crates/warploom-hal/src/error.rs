@@ -1,5 +1,7 @@
 //! What can go wrong on a device.
 
+use std::sync::Arc;
+
 use warploom_ir::MAX_MESSAGE_VALUES;
 
 /// The result of a call to a device.
@@ -23,10 +25,14 @@ pub enum Cause {
     /// The launches of a [`Meeting`](crate::Meeting) were not all running in time. The fault's first
     /// value is the milliseconds that were allowed.
     RollCall,
+    /// A checker found problems, and the fault's text is its report.
+    Findings,
+    /// A checker came to one of its limits, which the fault's text names.
+    Refusal,
 }
 
 /// A thread's failure, as a device records it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     /// The kernel that failed.
     pub kernel: KernelId,
@@ -38,6 +44,8 @@ pub struct Fault {
     pub thread: u32,
     /// The bits of the check's values. Those that it does not have are unspecified.
     pub values: [u64; MAX_MESSAGE_VALUES],
+    /// What a checker has to say.
+    pub text: Option<Arc<str>>,
 }
 
 /// A device's refusal or failure.

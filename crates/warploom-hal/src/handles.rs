@@ -23,7 +23,12 @@ macro_rules! opaque_handle {
             ///
             /// If it is not a `T`.
             pub fn get<T: Any>(&self) -> &T {
-                self.0.downcast_ref().expect(NOT_OURS)
+                self.try_get().expect(NOT_OURS)
+            }
+
+            /// The back end's object, if it is a `T`.
+            pub fn try_get<T: Any>(&self) -> Option<&T> {
+                self.0.downcast_ref()
             }
         }
     };

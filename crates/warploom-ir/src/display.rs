@@ -83,6 +83,10 @@ impl Kernel {
                 let values = values.iter().map(|value| format!(" {}", text(value)));
                 format!("print{}", values.collect::<String>())
             }
+            Op::Note(note, values) => {
+                let values = values.iter().map(|value| format!(" {}", text(value)));
+                format!("note {note:?}{}", values.collect::<String>())
+            }
             Op::If(condition, ..) => format!("if {}", text(condition)),
             Op::Scope(label, _) => format!("'{}:", label.index()),
             Op::Loop(_) => "loop".to_owned(),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{
     Arena, Block, Buffer, Cycles, Element, Expr, FaultSite, Input, Memory, Op, Operand, PrintSite,
-    PrivateArray, Reach, SharedArray, Table, Type, Waves,
+    PrivateArray, Reach, Remarks, SharedArray, Table, Type, Waves,
 };
 
 /// A place in the user's Rust source.
@@ -86,6 +86,8 @@ pub struct Kernel {
     pub waves: Option<Box<Waves>>,
     /// Present if it is resident.
     pub cycles: Option<Cycles>,
+    /// What a checker needs to know of the source.
+    pub remarks: Remarks,
 }
 
 impl Kernel {

@@ -41,6 +41,7 @@ mod memory;
 mod message;
 mod operators;
 pub mod passes;
+mod remarks;
 mod statement;
 mod types;
 mod valid;
@@ -57,6 +58,7 @@ pub use message::{FaultSite, Formatter, MAX_MESSAGE_VALUES, Message, Piece, Prin
 pub use operators::{
     AtomicOp, Atomicity, BinaryOp, CompareOp, Library, MemoryOrder, MemoryScope, UnaryOp,
 };
+pub use remarks::{Indexing, MAX_NOTE_VALUES, Note, Purpose, Remarks, Variable};
 pub use statement::{Block, Expr, Input, Op, Operand, Reach, Stmt};
 pub use types::{Constant, Type};
 pub use valid::{Invalid, validate};

@@ -2,7 +2,7 @@
 
 use crate::{
     Address, AtomicOp, Atomicity, BinaryOp, Buffer, CompareOp, Constant, FaultSite, Handle, Label,
-    Local, Location, Param, PrintSite, Type, UnaryOp, Value,
+    Local, Location, Note, Param, PrintSite, Type, UnaryOp, Value,
 };
 
 /// Which threads meet at a barrier.
@@ -220,6 +220,8 @@ pub enum Op {
         site: Handle<PrintSite>,
         values: Vec<Operand>,
     },
+    /// Tells a checker something, and elsewhere does nothing.
+    Note(Note, Vec<Operand>),
     /// Runs the first block if the condition holds, else the second.
     If(Operand, Block, Block),
     /// A block that `Break` can leave.
@@ -291,7 +293,9 @@ impl Op {
                 f(*holds);
                 values.iter().copied().for_each(f);
             }
-            Self::Print { values, .. } => values.iter().copied().for_each(f),
+            Self::Print { values, .. } | Self::Note(_, values) => {
+                values.iter().copied().for_each(f)
+            }
             _ => {}
         }
     }
@@ -310,7 +314,9 @@ impl Op {
                     *operand = f(*operand);
                 }
             }
-            Self::Print { values, .. } => values.iter_mut().for_each(|value| *value = f(*value)),
+            Self::Print { values, .. } | Self::Note(_, values) => {
+                values.iter_mut().for_each(|value| *value = f(*value))
+            }
             _ => {}
         }
     }

@@ -194,6 +194,9 @@ impl Validator<'_> {
                 let site = self.kernel.print_sites.get(site.index());
                 self.message(site.map(|site| &site.message), values)
             }
+            Op::Note(_, ref values) => {
+                (values.iter()).try_for_each(|&value| self.expect(Type::U64, value))
+            }
             Op::If(condition, ref then, ref otherwise) => {
                 self.expect(Type::Bool, condition)?;
                 self.block(then)?;

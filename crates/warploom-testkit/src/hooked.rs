@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use warploom_hal::{
-    Buffer, Device, DeviceInfo, Event, Foreign, Graph, KernelId, Launch, Mapped, Meeting,
-    Occupancy, Order, Program, Residency, Result, Share, Step, Transfer, Unit, View,
+    Buffer, Device, DeviceInfo, Event, Foreign, Graph, KernelId, Launch, LineProfile, Mapped,
+    Meeting, Occupancy, Order, Program, Residency, Result, Share, Step, Transfer, Unit, View,
 };
 use warploom_ir::Kernel;
 
@@ -141,6 +141,10 @@ impl Device for Hooked {
 
     fn waits(&self) -> u64 {
         self.device.waits()
+    }
+
+    fn profile(&self) -> Vec<LineProfile> {
+        self.device.profile()
     }
 
     fn foreign(&self) -> Option<&dyn Foreign> {

@@ -21,7 +21,9 @@ pub enum ErrorKind {
     Compile,
     /// A kernel indexed out of range, divided by zero or failed an assertion.
     Fault,
-    /// A place has no room for a task's data.
+    /// The [checker](crate::Place::check) found a race or another mistake. The message is its report.
+    Check,
+    /// A place has no room for a task's data, or the checker none for its records of a launch.
     OutOfMemory,
     /// The device or its driver failed.
     Device,

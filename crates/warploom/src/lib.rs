@@ -59,14 +59,14 @@ pub use lang::{
     Number, Operator, Out, Product, Reduce, Shared, SharedElement, Sum, Thread, Warp, fence,
 };
 pub use nested::{LaunchHistory, LaunchKind, LaunchRecord, Refusal};
-pub use observe::{Counters, TaskTime};
+pub use observe::{Counters, Profile, TaskTime};
 pub use partitioner::Partitioner;
 pub use pending::Pending;
 pub use place::{Place, Scope};
 pub use plan::{Occupancy, Plan, ThreadCall};
 pub use source::{BuiltKernel, Language};
 pub use space::IndexSpace;
-pub use warploom_hal::Engine;
+pub use warploom_hal::{Cost, Engine, LineProfile};
 
 /// Derives [`Element`](trait@Element) for a struct or an enum, which must also be `Copy`.
 ///

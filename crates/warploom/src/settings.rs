@@ -6,6 +6,8 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use warploom_cpu::CheckSettings;
+
 use crate::{Error, ErrorKind, Language, Mode, Place, Result};
 
 pub(crate) const DOT: &str = "WARPLOOM_DOT";
@@ -14,7 +16,7 @@ pub(crate) const TRACE: &str = "WARPLOOM_TRACE";
 /// What the environment asks of each back end.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// For `cpu` and `cpu-interp`.
+    /// For `cpu`, `cpu-interp` and `check`.
     pub cpu: warploom_cpu::Settings,
     /// For `cuda:N`.
     pub cuda: warploom_cuda::Settings,
@@ -40,6 +42,7 @@ impl Settings {
                 rustup_home: path("RUSTUP_HOME").or_else(|| in_home(".rustup")),
                 conda_prefix: path("CONDA_PREFIX"),
                 workers: count("WARPLOOM_WORKERS")?,
+                check: CheckSettings::default(),
             },
             cuda: warploom_cuda::Settings {
                 nvrtc: path("WARPLOOM_NVRTC"),
@@ -68,17 +71,24 @@ pub(crate) fn mode() -> Result<Option<Mode>> {
 
 /// The bytes that `WARPLOOM_MEMORY_LIMIT` allows each device.
 pub(crate) fn memory_limit() -> Result<Option<usize>> {
-    let parse = |size: OsString| {
-        let size = size.to_string_lossy();
-        let bytes = parse_size::parse_size(size.trim()).map(|bytes| bytes as usize);
-        bytes.map_err(|_| {
-            let message = format!(
-                "WARPLOOM_MEMORY_LIMIT is `{size}`; give a size such as `65536`, `500MB` or `2GiB`"
-            );
-            Error::new(ErrorKind::InvalidInput, message)
-        })
-    };
-    variable("WARPLOOM_MEMORY_LIMIT").map(parse).transpose()
+    size("WARPLOOM_MEMORY_LIMIT")
+}
+
+/// The bytes that `WARPLOOM_CHECK_MEMORY` allows the checker for one launch.
+pub(crate) fn check_memory() -> Result<Option<usize>> {
+    size("WARPLOOM_CHECK_MEMORY")
+}
+
+/// The seed that `WARPLOOM_CHECK_SEED` gives the checker's schedule.
+pub(crate) fn check_seed() -> Result<Option<u64>> {
+    let parse = |seed: &str| seed.parse().ok();
+    read("WARPLOOM_CHECK_SEED", parse, "a whole number below 2^64")
+}
+
+/// Whether `WARPLOOM_CHECK_PROFILE` asks for the checker's profile to be shown.
+pub(crate) fn check_profile() -> Result<bool> {
+    let parse = |switch: &str| ["0", "1"].contains(&switch).then_some(switch == "1");
+    Ok(read("WARPLOOM_CHECK_PROFILE", parse, "0 or 1")?.unwrap_or(false))
 }
 
 /// The SMs that `WARPLOOM_GREEN_CONTEXT_SIZE` gives each green context.
@@ -105,12 +115,19 @@ fn parsed<T: FromStr<Err = Error>>(name: &str) -> Result<Option<T>> {
 }
 
 fn count(name: &str) -> Result<Option<NonZero<u16>>> {
-    let parse = |count: OsString| {
-        let count = count.to_string_lossy();
-        count.trim().parse().map_err(|_| {
-            let message = format!("{name} is `{count}`; give a number from 1 to 65535");
-            Error::new(ErrorKind::InvalidInput, message)
-        })
+    read(name, |count| count.parse().ok(), "a number from 1 to 65535")
+}
+
+fn size(name: &str) -> Result<Option<usize>> {
+    let parse = |size: &str| Some(parse_size::parse_size(size).ok()? as usize);
+    read(name, parse, "a size such as `65536`, `500MB` or `2GiB`")
+}
+
+fn read<T>(name: &str, parse: fn(&str) -> Option<T>, wanted: &str) -> Result<Option<T>> {
+    let parse = |value: OsString| {
+        let value = value.to_string_lossy();
+        let message = || format!("{name} is `{value}`; give {wanted}");
+        parse(value.trim()).ok_or_else(|| Error::new(ErrorKind::InvalidInput, message()))
     };
     variable(name).map(parse).transpose()
 }

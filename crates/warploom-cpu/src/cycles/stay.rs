@@ -12,6 +12,7 @@ use super::clock::{self, Clock, MICROSECOND, Nanos};
 use super::load::Tour;
 use super::parking::Parking;
 use super::tenant::Tenant;
+use crate::check::watch_stay;
 use crate::engine::{Report, Span};
 use crate::launch::CpuLaunch;
 use crate::runner::Runner;
@@ -54,7 +55,13 @@ impl Stay {
     pub unsafe fn new(request: &Launch) -> Result<Self> {
         let (program, params) = (request.program.clone(), request.params.clone());
         let (blocks, views) = (request.blocks, &request.views);
-        let launch = CpuLaunch::new(program, blocks, params, views, &request.venue);
+        let launch = watch_stay(CpuLaunch::new(
+            program,
+            blocks,
+            params,
+            views,
+            &request.venue,
+        ))?;
         let (words, launched_at) = (cycle_words(&launch)?, clock::now());
         let room = |rank| {
             let offset = rank as usize * size_of::<[u64; Cycles::STRIDE]>();
@@ -110,7 +117,7 @@ impl Stay {
     #[cold]
     fn report(&self, report: &Report) {
         let mut faults = self.faults.lock();
-        faults.push(report.to_fault(self.launch.program().id));
+        faults.push(self.launch.fault_of(report));
         self.has_faults.store(true, Relaxed);
     }
 

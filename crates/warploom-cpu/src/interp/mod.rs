@@ -14,10 +14,11 @@ use warploom_ir::passes::Resumable;
 use warploom_ir::{Memory, Reach, WARP};
 
 use crate::engine::{
-    Arguments, Executable, Mask, Outcome, Phaser, Report, Step, Stepper, Waiter, initial_lanes,
+    Arguments, Executable, Lanes, Mask, Outcome, Phaser, Report, Step, Stepper, Waiter,
+    initial_lanes,
 };
 use crate::frame::{Extent, Line, PrivateLayout};
-use warp::{Lanes, Warp};
+use warp::Warp;
 
 pub(crate) struct Interpreted {
     resumable: Resumable,
@@ -131,7 +132,10 @@ impl Interpreted {
         live: &mut [Mask],
     ) -> Outcome<Option<Waiter>> {
         let mut first = None;
-        for (rank, (locals, live)) in locals.iter_mut().zip(live).enumerate() {
+        let order = (warp.observer()).map(|observer| observer.warp_order(warp.block_rank));
+        for position in 0..locals.len() {
+            let rank = order.map_or(position, |order| order[position].into());
+            let (locals, live) = (&mut locals[rank], &mut live[rank]);
             warp.rank = rank;
             mem::swap(&mut warp.locals, locals);
             let outcome = warp.block(&self.resumable.segments[segment].body, mem::take(live));

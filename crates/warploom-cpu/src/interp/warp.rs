@@ -3,15 +3,12 @@
 use std::array::from_fn;
 use std::sync::atomic::{Ordering, fence};
 
-use warploom_ir::{Address, Block, Expr, Input, Kernel, Memory, Op, Operand, WARP, eval};
+use warploom_ir::{Address, Block, Expr, Input, Kernel, Memory, Note, Op, Operand, WARP, eval};
 
 use super::Interpreted;
 use super::memory::{Array, Element};
-use crate::engine::{Arguments, Mask, Outcome, Report, lanes};
+use crate::engine::{Arguments, Lanes, Mask, Noter, Observer, Outcome, Report, lanes, truths};
 use crate::frame::{Extent, Line};
-
-/// A scalar in each lane. Inactive lanes hold anything.
-pub(super) type Lanes = [u64; WARP];
 
 pub(super) struct Warp<'a> {
     program: &'a Interpreted,
@@ -26,10 +23,6 @@ pub(super) struct Warp<'a> {
     broken: Vec<Mask>,
     /// The lanes that have suspended, with the segment that they wait for.
     pub suspended: Vec<(usize, Mask)>,
-}
-
-fn truths(condition: &Lanes) -> Mask {
-    (0..WARP).fold(0, |mask, lane| mask | (condition[lane] as Mask & 1) << lane)
 }
 
 impl<'a> Warp<'a> {
@@ -89,6 +82,8 @@ impl<'a> Warp<'a> {
                     return Err(Box::new(report));
                 }
             }
+            Op::Note(note, ref values) => self.note(note, values, active)?,
+            Op::Print { .. } if self.observer().is_some_and(Observer::is_silent) => {}
             Op::Print { site, ref values } => {
                 for lane in lanes(active) {
                     self.report(site.index() as u64, lane, self.in_lane(values, lane))
@@ -126,6 +121,26 @@ impl<'a> Warp<'a> {
             Op::Barrier(_) => unreachable!("the kernel has been cut at its barriers"),
         }
         Ok(active)
+    }
+
+    pub fn observer(&self) -> Option<&'a dyn Observer> {
+        self.arguments.observer.as_deref()
+    }
+
+    fn note(&self, note: Note, operands: &[Operand], lanes: Mask) -> Outcome {
+        let (Note::Probe(site), Some(observer)) = (note, self.observer()) else {
+            return Ok(());
+        };
+        let (block, warp, get) = (self.block_rank, self.rank, |a| self.operand(a));
+        let noter = Noter { block, warp, lanes };
+        match *operands {
+            [a] => observer.note(noter, site, &[get(a)]),
+            _ => observer.note(
+                noter,
+                site,
+                &Vec::from_iter(operands.iter().copied().map(get)),
+            ),
+        }
     }
 
     pub fn report(&self, site: u64, lane: usize, values: impl IntoIterator<Item = u64>) -> Report {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use warploom_ir::Waves;
 
+use super::checked::CheckedStep;
 use super::cooperative::CooperativeStep;
 use super::{Body, Submission, Worker};
 use crate::frame::Line;
@@ -21,6 +22,8 @@ pub(super) enum Job {
     Step(Arc<Submission>, usize),
     /// A child's part of the waves of a step that is under way.
     Child(Arc<Submission>, usize, Box<ChildLaunch>),
+    /// A step that was ready, and is not to run after all.
+    Skip(Arc<Submission>, usize),
     /// A summons to a cooperative launch that is under way.
     Attend(CooperativeStep, Arc<Grid>),
 }
@@ -71,20 +74,21 @@ impl Work for RunningStep {
         match job {
             Job::Start(submission) => submission.start(worker),
             Job::Step(submission, step) => match submission.open_step(step) {
-                Verdict::Sound
-                    if submission
-                        .body
-                        .launch(step)
-                        .is_some_and(CpuLaunch::has_phases) =>
-                {
-                    CooperativeStep { submission, step }.begin(worker);
-                }
-                Verdict::Sound => return Some(Self::new(submission, step, None)),
+                Verdict::Sound => match submission.body.launch(step) {
+                    Some(launch) if launch.program().checked.is_some() => {
+                        CheckedStep { submission, step }.begin(worker);
+                    }
+                    Some(launch) if launch.has_phases() => {
+                        CooperativeStep { submission, step }.begin(worker);
+                    }
+                    _ => return Some(Self::new(submission, step, None)),
+                },
                 verdict => submission.end_step(step, verdict, worker),
             },
             Job::Child(submission, step, child) => {
                 return Some(Self::new(submission, step, Some(child)));
             }
+            Job::Skip(submission, step) => submission.end_step(step, Verdict::Spoilt, worker),
             Job::Attend(step, grid) => step.attend(&grid, worker),
         }
         None

@@ -12,6 +12,7 @@
 //! A device has a queue, and so has each of its units. Work may follow that of any other queue,
 //! and runs only on the pool of its own, which it keeps open.
 
+mod checked;
 mod completion;
 mod cooperative;
 mod job;
@@ -26,6 +27,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use warploom_hal::{Buffer, Event, Order};
 
 use crate::cycles::Residence;
+pub(crate) use checked::checked_meeting;
 use completion::Completion;
 use job::{Job, RunningStep};
 pub(crate) use submission::Body;

@@ -157,7 +157,7 @@ impl Submission {
     /// Hands `worker` all that this makes ready.
     pub fn end_step(self: &Arc<Self>, step: usize, verdict: Verdict, worker: &mut Worker<'_>) {
         if let Verdict::Failed(fault) = &verdict {
-            self.held.lock().faults.push((step, **fault));
+            self.held.lock().faults.push((step, Fault::clone(fault)));
         }
         let is_spoilt = !matches!(verdict, Verdict::Sound);
         let Body::Graph(run) = &self.body else {

@@ -29,6 +29,8 @@ pub(crate) struct Block {
     /// Whether the sweep which that barrier broke off began with all its threads, and lost none.
     may_be_quiet: bool,
     sweeps: u32,
+    /// How far through its threads the first sweep's leader is, in units of 2^-32.
+    pub first_lead: u32,
 }
 
 /// A block in a worker's hands.
@@ -47,6 +49,7 @@ impl Block {
             waiter: None,
             may_be_quiet: false,
             sweeps: 0,
+            first_lead: 0,
         }
     }
 
@@ -65,27 +68,39 @@ impl Block {
         }
     }
 
-    /// The thread with which the next sweep starts: the first, and then any. In a fixed order the
-    /// same few threads could win a lock every time, while those that they wait for starve.
+    /// The thread with which the next sweep starts. In a fixed order the same few threads could win a
+    /// lock every time, while those that they wait for starve.
     fn next_leader(&mut self, rules: &Rules) -> usize {
         const GOLDEN_RATIO: u32 = 0x9E37_79B9;
-        let fraction = self.sweeps.wrapping_mul(GOLDEN_RATIO);
+        let fraction = (self.sweeps.wrapping_mul(GOLDEN_RATIO)).wrapping_add(self.first_lead);
+        let leader = ((u64::from(fraction) * u64::from(rules.block_size)) >> u32::BITS) as usize;
+        // A gate would not wait for lanes that have yet to start, so a warp starts whole.
+        let lanes_together = if self.sweeps == 0 { WARP } else { 1 };
         self.sweeps = self.sweeps.wrapping_add(1);
-        ((u64::from(fraction) * u64::from(rules.block_size)) >> u32::BITS) as usize
+        leader - leader % lanes_together
+    }
+
+    /// Its first thread that has yielded, and the position of that one's loop.
+    pub fn first_spinner(&self, rules: &Rules) -> Option<(usize, usize)> {
+        (0..rules.warps()).find_map(|warp| {
+            let mut stops = Warp::new(rules, &self.frame, warp).stops();
+            stops.find_map(|(stop, group)| match stop.reason {
+                Reason::Yield(position) => Some((first_thread(warp, group), position)),
+                _ => None,
+            })
+        })
     }
 
     /// The report for a block that can never go on, from its first thread that spins.
     pub fn deadlock(&self, rules: &Rules) -> Box<Report> {
-        let first_spinner = |warp| {
-            let mut stops = Warp::new(rules, &self.frame, warp).stops();
-            stops.find_map(|(stop, group)| match stop.reason {
-                Reason::Yield(position) => Some((first_thread(warp, group), position as u64)),
-                _ => None,
-            })
-        };
-        let (thread, position) = ((0..rules.warps()).find_map(first_spinner))
+        let (thread, position) = (self.first_spinner(rules))
             .expect("the hindmost thread of a block can always be resumed");
-        Box::new(Report::new(Report::DEADLOCK, self.rank, thread, [position]))
+        Box::new(Report::new(
+            Report::DEADLOCK,
+            self.rank,
+            thread,
+            [position as u64],
+        ))
     }
 
     fn segments_mut(&mut self, rules: &Rules, warp: usize) -> &mut [u32; WARP] {

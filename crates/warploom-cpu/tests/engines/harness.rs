@@ -40,6 +40,7 @@ pub fn settings(workers: u16) -> Settings {
         rustup_home: var_os("RUSTUP_HOME").map(Into::into),
         conda_prefix: var_os("CONDA_PREFIX").map(Into::into),
         workers: NonZero::new(workers),
+        ..Settings::default()
     }
 }
 
@@ -112,7 +113,7 @@ impl Runner {
         let done = unsafe { self.device.launch(launch, Order::default()) }.unwrap();
         match finish(&done).faults[..] {
             [] => Ok(views.iter().map(contents).collect()),
-            [(0, fault)] => Err(Box::new(fault)),
+            [(0, ref fault)] => Err(Box::new(fault.clone())),
             ref faults => panic!("{} reports {faults:?}", self.name),
         }
     }

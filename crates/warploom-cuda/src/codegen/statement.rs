@@ -113,6 +113,7 @@ impl Printer<'_> {
                 Some(fence) => fence,
                 None => return,
             },
+            Op::Note(..) => return,
             Op::WarpBarrier => "warp_barrier(active);".to_owned(),
             Op::Return => "return;".to_owned(),
             Op::Break(label) => return self.leave(stmt, label),

@@ -61,6 +61,7 @@ impl Room {
             block: record[1],
             thread: record[2] as u32,
             values,
+            text: None,
         }
     }
 }

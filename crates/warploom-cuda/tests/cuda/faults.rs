@@ -25,7 +25,8 @@ fn a_kernel_that_writes_nothing_reports_one_whole_fault() {
         return;
     };
     for first_to_fail in [0, 1000, LEN - 1] {
-        let [(step, found)] = faults(&gpu.launch(&kernel, BLOCKS, &[first_to_fail], &mut []))[..]
+        let [(step, ref found)] =
+            faults(&gpu.launch(&kernel, BLOCKS, &[first_to_fail], &mut []))[..]
         else {
             panic!("expected one fault");
         };

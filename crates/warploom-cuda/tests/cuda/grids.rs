@@ -146,7 +146,7 @@ fn a_failed_or_skipped_grid_ends_and_leaves_its_stream_usable() {
     };
     let (unit, x) = (gpu.unit(&[stream(0)]), gpu.filled(&rotated(3, 0)));
     let failed = gpu.run(endless.on(2, &[0, 3], &[]).at(&unit), Order::default());
-    let [(_, fault)] = faults(&failed)[..] else {
+    let [(_, ref fault)] = faults(&failed)[..] else {
         panic!("one thread fails")
     };
     assert_eq!(

@@ -317,7 +317,7 @@ impl Gpu {
     pub fn read<T: Pod>(&self, array: &Array) -> Result<Vec<T>, Box<Fault>> {
         let elements = self.fetch(&array.view, array.user.as_slice());
         match array.writer.as_ref().map(faults).as_deref() {
-            Some([(_, fault), ..]) => Err(Box::new(*fault)),
+            Some([(_, fault), ..]) => Err(Box::new(fault.clone())),
             _ => Ok(elements),
         }
     }

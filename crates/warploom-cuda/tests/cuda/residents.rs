@@ -183,7 +183,7 @@ fn a_fault_is_taken_once_while_the_other_blocks_go_on() {
         desks.set(desk, POISON, 70 + desk as u64);
         desks.set(desk, ASKED, 1);
         let faults = until(|| Some(residency.take_faults()).filter(|faults| !faults.is_empty()));
-        let [fault] = faults[..] else {
+        let [ref fault] = faults[..] else {
             panic!("{faults:?}")
         };
         assert!(matches!(fault.cause, Cause::Check(_)));

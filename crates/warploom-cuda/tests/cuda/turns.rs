@@ -45,7 +45,7 @@ fn run(children: Vec<Kernel>) -> Vec<Outcome> {
             .collect();
         let buffers = Buffers::new(&gpu, &plan, blocks as usize * THREADS);
         let launch = gpu.run(buffers.launch(&program, SOUND), Order::default());
-        if let [(_, fault)] = faults(&launch)[..] {
+        if let Ok([(_, fault)]) = <[_; 1]>::try_from(faults(&launch)) {
             return Err(Box::new(fault));
         }
         let out = gpu.fetch::<u64>(&buffers.out, &[]);

@@ -64,6 +64,9 @@ pub struct ContextBuilder {
     memory_limit: Option<usize>,
     nesting: nested::Limits,
     max_skew: Option<Duration>,
+    check_seed: Option<u64>,
+    check_memory: Option<usize>,
+    check_profile: bool,
 }
 
 impl ContextBuilder {
@@ -116,6 +119,26 @@ impl ContextBuilder {
         self
     }
 
+    /// Sets the order in which the [checker](Place::check) runs places, blocks and warps, in place of
+    /// `WARPLOOM_CHECK_SEED`. By default it is 0, with which they go by rank.
+    pub fn check_seed(mut self, seed: u64) -> Self {
+        self.check_seed = Some(seed);
+        self
+    }
+
+    /// Sets the most bytes that the checker keeps for one launch, in place of `WARPLOOM_CHECK_MEMORY`.
+    /// By default it is 4 GiB. A launch that needs more fails with [`ErrorKind::OutOfMemory`].
+    pub fn check_memory(mut self, bytes: usize) -> Self {
+        self.check_memory = Some(bytes);
+        self
+    }
+
+    /// Has the checker keep a [profile](Context::profile).
+    pub fn check_profile(mut self) -> Self {
+        self.check_profile = true;
+        self
+    }
+
     /// Opens the place.
     pub fn build(self) -> Result<Context> {
         build_wrapped(self, |_, device| device)
@@ -131,7 +154,12 @@ pub fn build_wrapped(
         set.map_or_else(read, |value| Ok(Some(value)))
     }
     builder.nesting.check()?;
-    let settings = Settings::from_environment()?;
+    let (mut settings, shows_profile) = (Settings::from_environment()?, settings::check_profile()?);
+    let check = &mut settings.cpu.check;
+    check.seed = or_else(builder.check_seed, settings::check_seed)?.unwrap_or(check.seed);
+    check.memory_limit =
+        or_else(builder.check_memory, settings::check_memory)?.unwrap_or(check.memory_limit);
+    check.profiles = builder.check_profile || shows_profile;
     let mode = or_else(builder.mode, settings::mode)?.unwrap_or_default();
     let memory_limit = or_else(builder.memory_limit, settings::memory_limit)?;
     let (place, tried) = match or_else(builder.place, settings::place)? {
@@ -150,6 +178,7 @@ pub fn build_wrapped(
         mode,
         memory_limit,
         shown: settings::print()?,
+        shows_profile,
         nesting: builder.nesting,
         settings,
         open,

@@ -15,7 +15,7 @@ use crate::actor::Clock;
 use crate::actor::host::ContextTenancy;
 use crate::flow::{ContextShare, FlowHandle, Site};
 use crate::plan::Planner;
-use crate::{BuiltKernel, Counters, Data, Engine, Partitioner, Place, Result, TaskTime};
+use crate::{BuiltKernel, Counters, Data, Engine, Partitioner, Place, Profile, Result, TaskTime};
 pub use builder::{ContextBuilder, Mode, build_wrapped};
 use recording::Recorder;
 pub use recording::{LoopDriver, Recording};
@@ -182,6 +182,27 @@ impl Context {
     /// The times of the [timed](Self::timed) tasks that have ended, by name and longest first.
     pub fn timings(&self) -> Vec<TaskTime> {
         self.flow().timings()
+    }
+
+    /// What each line has cost in the tasks that the [checker](Place::check) has ended, if it was
+    /// [asked to count](ContextBuilder::check_profile).
+    ///
+    /// ```
+    /// # use warploom::prelude::*;
+    /// #[kernel]
+    /// fn clear_every_eighth(i: usize, x: &mut [f32]) {
+    ///     x[8 * i] = 0.0;
+    /// }
+    ///
+    /// let ctx = Context::builder().place(Place::check()).check_profile().build()?;
+    /// ctx.parallel_for(32, clear_every_eighth(&ctx.data(vec![1.0; 256])))?;
+    /// ctx.finish()?;
+    /// let sectors = ctx.profile().lines()[0].sectors;
+    /// assert_eq!((sectors.actual, sectors.ideal), (32, 4));
+    /// # Ok::<(), warploom::Error>(())
+    /// ```
+    pub fn profile(&self) -> Profile {
+        self.flow().profile()
     }
 
     /// The kernels that this context has built so far, in order. A submission builds its kernel

@@ -9,7 +9,7 @@ use std::thread;
 
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
-use warploom_hal::{self as hal, Fault, KernelId};
+use warploom_hal::{self as hal, Cause, Fault, KernelId};
 use warploom_ir::Waves;
 
 use super::faults::explain;
@@ -65,6 +65,13 @@ impl State {
 impl Compiler {
     /// The error for a fault that the device recorded.
     pub fn describe(&self, fault: &Fault) -> Error {
+        if let Some(text) = &fault.text {
+            let kind = match fault.cause {
+                Cause::Refusal => ErrorKind::OutOfMemory,
+                _ => ErrorKind::Check,
+            };
+            return Error::new(kind, &**text);
+        }
         let state = self.state.lock();
         let described = state.member(fault.kernel).and_then(|(kernel, position)| {
             let member = kernel.ir.members().nth(position)?;
@@ -149,6 +156,7 @@ impl Flow {
             limits: self.options.nesting,
             device: site.device.info().limits,
             id: state.next_id(),
+            is_checked: site.device.info().checks(),
         };
         let (ir, wants) = front::build(call, entry, rules)?;
         check(&ir, &wants)?;

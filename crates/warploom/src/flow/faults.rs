@@ -25,6 +25,7 @@ pub(super) fn explain(
             );
             return Some((None, problem));
         }
+        Cause::Findings | Cause::Refusal => return None,
         Cause::Check(site) => {
             let site = kernel.fault_sites.get(site as usize)?;
             (

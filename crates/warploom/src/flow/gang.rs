@@ -104,7 +104,10 @@ impl Locked<'_> {
         }
         let mut needs = self.needs(task, &placed);
         (gang.members.iter()).for_each(|member| needs.follow(&member.call.program.op));
-        let meets = gang.together == Togetherness::Meeting && gang.members.len() > 1;
+        // A checker runs all of a gang as one, to see the races between its places.
+        let is_checked = (gang.members.iter()).all(|member| member.site.device.info().checks());
+        let meets =
+            (gang.together == Togetherness::Meeting || is_checked) && gang.members.len() > 1;
         let meeting = meets.then(|| task.site.device.meeting(gang.members.len()));
         let op = match meeting.transpose() {
             Err(error) => self.enqueue(Action::Fail(label.refused_by(&task.site)(error)), needs),

@@ -1,5 +1,6 @@
 //! The user's shares in a flow, and what happens when the last ones go.
 
+use std::io::{self, Write};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::thread;
@@ -86,6 +87,11 @@ fn close(flow: &Arc<Flow>) {
     flow.compiler.shut_down();
     while let Some(error) = flow.next_unread() {
         warn(format_args!("nobody read this error: {error}"));
+    }
+    let profile = flow.profile();
+    if flow.options.shows_profile && !profile.lines().is_empty() {
+        // A closed stderr is no reason to stop.
+        let _ = writeln!(io::stderr(), "{profile}");
     }
     if let Err(error) = flow.flush_files() {
         warn(error);

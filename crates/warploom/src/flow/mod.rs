@@ -61,10 +61,11 @@ use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
 use slab::Slab;
+use warploom_hal::Device;
 
 use crate::observe::Observer;
 use crate::settings::Settings;
-use crate::{Counters, Language, Mode, Place, TaskTime, nested};
+use crate::{Counters, Language, Mode, Place, Profile, TaskTime, nested};
 pub(crate) use compiler::Kernel;
 pub(crate) use datum::{Datum, Initial, Origin, Part, Size};
 pub(crate) use gang::{Gang, Togetherness};
@@ -88,6 +89,8 @@ pub(crate) struct Options {
     pub memory_limit: Option<usize>,
     /// The language in which each new kernel is written to standard error.
     pub shown: Option<Language>,
+    /// Whether the checker's profile is written there when the flow closes.
+    pub shows_profile: bool,
     pub nesting: nested::Limits,
     pub settings: Settings,
     pub open: Opener,
@@ -134,10 +137,20 @@ impl State {
 }
 
 impl Flow {
+    /// Each that has been opened, once.
+    fn devices(&self) -> Vec<Arc<dyn Device>> {
+        let sites = self.sites.lock();
+        let whole = sites.iter().filter(|site| site.id == site.device_id);
+        whole.map(|site| Arc::clone(&site.device)).collect()
+    }
+
+    pub fn profile(&self) -> Profile {
+        let devices = self.devices();
+        Profile::of(devices.iter().flat_map(|device| device.profile()))
+    }
+
     pub fn counters(self: &Arc<Self>) -> Counters {
-        let sites = self.sites.lock().clone();
-        let devices = sites.iter().filter(|site| site.id == site.device_id);
-        let waits: u64 = devices.map(|site| site.device.waits()).sum();
+        let waits: u64 = self.devices().iter().map(|device| device.waits()).sum();
         let mut counters = self.lock().counters.clone();
         counters.waits += waits;
         counters

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use warploom_ir::analysis::contains;
 use warploom_ir::{
     BinaryOp, Block, Buffer, Handle, Input, Kernel, Label, Memory, Op, Operand, Param, Piece,
-    SharedLen, Type, passes, validate,
+    Purpose, SharedLen, Type, passes, validate,
 };
 
 use super::extras::Cells;
@@ -67,6 +67,7 @@ fn try_build(call: &Bound, entry: Entry, rules: Rules) -> Lowered<(Kernel, Wants
         } => ([block_size, 1, 1], Levels::plain(spread), confined),
     };
     let mut cx = Lowering::new(call.name(), block, levels, Family::new(rules));
+    cx.builder.kernel.remarks.places_meet = levels.places_meet();
     let partials = match lower(&mut cx, call, entry) {
         Err(Stop::Diverged) => Partials::PerBlock,
         lowered => lowered?,
@@ -110,6 +111,9 @@ fn windows(cx: &mut Lowering, confined: u64) -> Vec<(Handle<Buffer>, passes::Win
             end: cx.extra_value(ExtraValue::WindowEnd(buffer.index())),
             whole_len: cx.extra_value(ExtraValue::WholeLen(buffer.index())),
         };
+        let variables = &mut cx.builder.kernel.remarks.variables;
+        (variables.entry(Memory::Buffer(buffer)))
+            .and_modify(|v| v.window_start = Some(window.start));
         (buffer, window)
     };
     confined.map(window).collect()
@@ -117,10 +121,9 @@ fn windows(cx: &mut Lowering, confined: u64) -> Vec<(Handle<Buffer>, passes::Win
 
 fn lower(cx: &mut Lowering, call: &Bound, entry: Entry) -> Lowered<Partials> {
     let mut accumulators = Vec::new();
-    let arguments = call
-        .arguments
-        .iter()
-        .map(|a| declare(cx, a, &mut accumulators));
+    let syntax = (call.callee)().syntax();
+    let is_users = syntax.is_none_or(|function| !function.is_in_library());
+    let arguments = (call.arguments.iter()).map(|a| declare(cx, a, is_users, &mut accumulators));
     let arguments = arguments.collect::<Lowered<Vec<_>>>()?;
     let body = |cx: &mut Lowering, first: Val| {
         let arguments = std::iter::once(first).chain(arguments.clone()).collect();
@@ -192,6 +195,7 @@ impl Lowering {
 fn declare(
     cx: &mut Lowering,
     argument: &Argument,
+    is_users: bool,
     accumulators: &mut Vec<Accumulator>,
 ) -> Lowered<Val> {
     let (name, layout) = (argument.name, (argument.layout)());
@@ -220,6 +224,7 @@ fn declare(
             });
         }
         Role::Reduce(reduction, _) => {
+            cx.remark(&Place::Stored(first.clone()), None, Purpose::Partials);
             return reducer(cx, name, data, first, reduction(), accumulators);
         }
     }
@@ -236,6 +241,10 @@ fn declare(
             Place::View(view)
         }
     };
+    // Warploom's own kernels may copy what nothing has written, and that is no mistake.
+    if is_users || access.writes() {
+        cx.remark(&place, is_users.then_some(name), Purpose::Data);
+    }
     Ok(place.borrow())
 }
 

@@ -4,8 +4,8 @@
 use std::any::{TypeId, type_name};
 
 use warploom_ir::{
-    Access, Block, Buffer, Element, Handle, Input, Memory, Operand, Param, Reach, SharedArray,
-    SharedLen, Type,
+    Access, Block, Buffer, Element, Handle, Input, Memory, Operand, Param, Purpose, Reach,
+    SharedArray, SharedLen, Type,
 };
 
 use super::family::Offspring;
@@ -105,7 +105,9 @@ impl Lowering {
             SharedLen::Fixed(len) => Operand::constant(len),
             SharedLen::Param(len) => Input::Param(len).into(),
         };
-        cells.view(Memory::Shared(array), MemoryScope::Block, len)
+        let view = cells.view(Memory::Shared(array), MemoryScope::Block, len);
+        self.remark(&Place::View(view.clone()), None, Purpose::Scratch);
+        view
     }
 
     /// A reference to a new array in shared memory.
@@ -181,7 +183,9 @@ impl Lowering {
             return self.shared_slice(cells, len);
         }
         let reach = self.levels.reach(group);
-        self.extra_buffer("scratch", cells, ExtraLen::Scratch(tier), reach)
+        let view = self.extra_buffer("scratch", cells, ExtraLen::Scratch(tier), reach);
+        self.remark(&Place::View(view.clone()), None, Purpose::Scratch);
+        view
     }
 
     /// What `make` gives, where every thread runs it before the kernel's own code. There is one for

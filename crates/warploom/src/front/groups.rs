@@ -65,6 +65,12 @@ impl Levels {
         }
     }
 
+    /// Whether its places are sure to run at the same time.
+    pub(crate) fn places_meet(self) -> bool {
+        let [_, blocks, places] = self.kinds;
+        self.spread == Spread::Several && places.or(blocks) == Some(Kind::Con)
+    }
+
     /// The group whose blocks are one level's members: it holds a block's siblings.
     pub(crate) fn around_block(self) -> GroupOf {
         match self.tier(GroupOf::Launch) {

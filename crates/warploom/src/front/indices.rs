@@ -4,7 +4,7 @@
 //! on the last axis. So accesses coalesce on a GPU, and are whole vectors on the CPU.
 
 use warploom_ir::BinaryOp::{Add, Div, Min, Mul, Rem, Sub};
-use warploom_ir::{CompareOp, Input, Op, Operand, Type, WARP};
+use warploom_ir::{CompareOp, Input, Note, Op, Operand, Type, WARP};
 
 use super::lower::{Lowered, Lowering, Shown, message};
 use super::value::Val;
@@ -68,6 +68,7 @@ impl Lowering {
                     .map(|(&start, n)| cx.offset(start, n, Operand::constant(1_usize)))
                     .collect();
                 cx.culprit = describe(&index);
+                cx.note(Note::Index, &index);
                 match index[..] {
                     [only] => body(cx, only.into()),
                     _ => body(cx, Val::array(index.into_iter().map(Val::Scalar))),

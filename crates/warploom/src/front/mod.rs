@@ -5,6 +5,7 @@
 //! wraps the result in what the runtime adds: the loop over indices, and the reductions.
 //! [`groups`] says what each level of the hierarchy means, and [`extras`] declares what that needs.
 //! [`family`] adds the kernels that nested launches run, and [`resident`] wraps an actor's handler.
+//! [`remarks`] adds what a checker needs.
 
 mod entry;
 pub(crate) mod extras;
@@ -17,6 +18,7 @@ pub mod methods;
 pub mod ops;
 pub(crate) mod place;
 pub(crate) mod probe;
+mod remarks;
 pub mod require;
 pub(crate) mod resident;
 mod shape;

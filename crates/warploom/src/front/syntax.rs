@@ -27,6 +27,13 @@ pub struct Function {
     pub body: Body,
 }
 
+impl Function {
+    /// Whether it is Warploom's own.
+    pub(crate) fn is_in_library(&self) -> bool {
+        self.module.starts_with("warploom::")
+    }
+}
+
 #[derive(Debug)]
 pub struct Variable {
     pub name: Name,

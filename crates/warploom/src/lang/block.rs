@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use warploom_ir::{Input, Operand, WARP};
+use warploom_ir::{Input, Operand, Purpose, WARP};
 
 use super::in_kernels_only;
 use crate::front::GroupOf;
@@ -52,7 +52,11 @@ impl Block {
 
     /// An array that the block's threads share, with unspecified contents. Each call in the
     /// source is a different array, and so is each call of a `#[device]` function that makes one.
-    #[intrinsic(|cx, _| Ok(cx.shared_array::<T>(N)))]
+    #[intrinsic(|cx, _| {
+        let array = cx.shared_array::<T>(N);
+        cx.remark(&array.pointee(), None, Purpose::Scratch);
+        Ok(array)
+    })]
     pub fn shared<T: SharedElement, const N: usize>(self) -> Shared<[T; N]> {
         in_kernels_only()
     }

@@ -114,6 +114,7 @@ fn boards<T: Element>(group: Group) -> Boards<T> {
     in_kernels_only()
 }
 
+/// A stale post's value is read and then dropped, so a checker is not told of these arrays.
 fn declare<T: Element>(cx: &mut Lowering, group: GroupOf) -> Lowered<Val> {
     let calls = Place::Local(cx.builder.declare("calls", Operand::constant(0_usize)));
     let warps = cx.shared_array::<Posts<T>>(cx.builder.kernel.warps());

@@ -1,9 +1,10 @@
-//! What a context tells of its work: counters, times, a picture and a timeline.
+//! What a context tells of its work: counters, times, a profile, a picture and a timeline.
 
 mod counters;
 mod document;
 mod dot;
 mod lanes;
+mod profile;
 mod trace;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ use crate::settings::{DOT, TRACE};
 use crate::{Error, ErrorKind, Result};
 pub use counters::{Counters, TaskTime};
 use dot::Dot;
+pub use profile::Profile;
 use trace::Trace;
 
 /// Tells the user of something that has no caller to be returned to.

@@ -14,6 +14,7 @@ use crate::{Error, Result, observe};
 pub(crate) enum DeviceName {
     Cpu,
     CpuInterp,
+    Check(usize),
     Cuda(usize),
     Simulated(usize),
 }
@@ -24,6 +25,7 @@ impl DeviceName {
         match self {
             Self::Cpu | Self::Simulated(_) => Engine::Jit,
             Self::CpuInterp => Engine::Interpreter,
+            Self::Check(_) => Engine::Checker,
             Self::Cuda(_) => Engine::Cuda,
         }
     }
@@ -35,7 +37,8 @@ impl DeviceName {
 
     /// Whether their launches can meet at a barrier.
     pub fn can_meet(self, other: Self) -> bool {
-        (self.engine() == Engine::Cuda) == (other.engine() == Engine::Cuda)
+        let is_plain_cpu = |name: Self| matches!(name.engine(), Engine::Jit | Engine::Interpreter);
+        self.engine() == other.engine() || is_plain_cpu(self) && is_plain_cpu(other)
     }
 
     /// Whether a launch keeps one of its place's streams until it ends, even while it waits.
@@ -46,9 +49,9 @@ impl DeviceName {
     /// Its number among the devices with which `first` can share a range of addresses, if it is one.
     pub fn as_peer_of(self, first: Self) -> Option<usize> {
         match (self, first) {
-            (Self::Cuda(number), Self::Cuda(_)) | (Self::Simulated(number), Self::Simulated(_)) => {
-                Some(number)
-            }
+            (Self::Cuda(number), Self::Cuda(_))
+            | (Self::Check(number), Self::Check(_))
+            | (Self::Simulated(number), Self::Simulated(_)) => Some(number),
             _ => None,
         }
     }
@@ -57,13 +60,14 @@ impl DeviceName {
     pub fn processors_word(self) -> &'static str {
         match self {
             Self::Cuda(_) => "SMs",
-            Self::Cpu | Self::CpuInterp | Self::Simulated(_) => "workers",
+            Self::Cpu | Self::CpuInterp | Self::Check(_) | Self::Simulated(_) => "workers",
         }
     }
 
     pub(super) fn parts(self, path: &[Share], cut: Cut, settings: &Settings) -> hal::Result<Parts> {
         match self {
             Self::Cuda(ordinal) => warploom_cuda::partition(ordinal, path, cut),
+            Self::Check(_) => warploom_cpu::partition(&settings.cpu.for_checker(), path, cut),
             Self::Cpu | Self::CpuInterp | Self::Simulated(_) => {
                 warploom_cpu::partition(&settings.cpu, path, cut)
             }
@@ -89,6 +93,7 @@ impl DeviceName {
         let device = match self {
             Self::Cpu => open_cpu(&settings.cpu).map(erase),
             Self::CpuInterp => CpuDevice::interpreter(&settings.cpu).map(erase),
+            Self::Check(number) => CpuDevice::checker(number, &settings.cpu).map(erase),
             Self::Cuda(ordinal) => CudaDevice::open(ordinal, &settings.cuda).map(erase),
             Self::Simulated(_) => open_cpu(&settings.cpu).map(|cpu| erase(cpu.with_own_memory())),
         };

@@ -25,6 +25,7 @@ const MOST_PLACES: usize = 4096;
 /// |---|---|
 /// | `cpu` | Every core, running vectorised machine code. With no libLLVM it warns and interprets. |
 /// | `cpu-interp` | Every core, running the interpreter. |
+/// | `check` | The [checker](Self::check). `check:N` is another, which counts as another device. |
 /// | `cuda:N` | The NVIDIA GPU numbered `N`, from 0. `cuda` means `cuda:0`. |
 /// | `sim:N` | The simulated device numbered `N`: like `cpu`, but with a memory of its own. |
 /// | `P/green8:N`, `P/split2:N`, `P/stream:N` | A [part](Self::partition) of the place `P` |
@@ -87,6 +88,27 @@ impl Place {
     /// `cpu-interp`.
     pub fn cpu_interp() -> Self {
         DeviceName::CpuInterp.into()
+    }
+
+    /// `check`: the interpreter, which here fails a task that has a data race, a barrier or a shuffle that
+    /// some threads miss, a wait that need not end, a read of what nothing wrote, or a bad unchecked index.
+    /// The error is of the kind [`ErrorKind::Check`].
+    ///
+    /// ```
+    /// # use warploom::prelude::*;
+    /// #[kernel]
+    /// fn count(_: usize, total: &mut u32) {
+    ///     *total += 1;
+    /// }
+    ///
+    /// let ctx = Context::builder().place(Place::check()).build()?;
+    /// let total = ctx.scalar(0);
+    /// ctx.parallel_for(2, count(&total))?;
+    /// assert!(total.get().unwrap_err().to_string().contains("data race on `*total`"));
+    /// # Ok::<(), warploom::Error>(())
+    /// ```
+    pub fn check() -> Self {
+        DeviceName::Check(0).into()
     }
 
     /// `cuda:N`.

@@ -13,6 +13,8 @@ impl fmt::Display for DeviceName {
         match self {
             Self::Cpu => f.write_str("cpu"),
             Self::CpuInterp => f.write_str("cpu-interp"),
+            Self::Check(0) => f.write_str("check"),
+            Self::Check(number) => write!(f, "check:{number}"),
             Self::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
             Self::Simulated(number) => write!(f, "sim:{number}"),
         }
@@ -80,8 +82,8 @@ fn parse_item(name: &str) -> Result<Place> {
     };
     place.ok_or_else(|| {
         let message = format!(
-            "unknown place `{}`; use `cpu`, `cpu-interp`, `cuda:N` or `sim:0..N`, a part such as \
-             `cuda:0/green8:1`, `cpu/split2:0` or `cuda:0/stream:3`, or a list in brackets",
+            "unknown place `{}`; use `cpu`, `cpu-interp`, `check`, `cuda:N` or `sim:0..N`, a part \
+             such as `cuda:0/green8:1`, `cpu/split2:0` or `cuda:0/stream:3`, or a list in brackets",
             name.escape_debug()
         );
         Error::new(ErrorKind::InvalidInput, message)
@@ -93,8 +95,10 @@ fn parse_single(name: &str) -> Option<Place> {
     let device = match steps.next()? {
         "cpu" => DeviceName::Cpu,
         "cpu-interp" => DeviceName::CpuInterp,
+        "check" => DeviceName::Check(0),
         "cuda" => DeviceName::Cuda(0),
         numbered => match numbered.split_once(':')? {
+            ("check", number) => DeviceName::Check(number.parse().ok()?),
             ("cuda", ordinal) => DeviceName::Cuda(ordinal.parse().ok()?),
             ("sim", number) => DeviceName::Simulated(number.parse().ok()?),
             _ => return None,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use warploom_hal::{Concurrency, Occupancy};
 
 use crate::flow::{Site, Togetherness};
-use crate::front::{Grid, Kind, Levels, Spread};
+use crate::front::{Grid, Levels, Spread};
 use crate::hierarchy::Extent;
 use crate::{Error, ErrorKind, Hierarchy, Plan, Result, Width};
 
@@ -143,13 +143,9 @@ impl<'a> Request<'a> {
     }
 
     pub fn togetherness(&self) -> Togetherness {
-        let places_are_par =
-            self.hierarchy.levels[2].is_some_and(|places| places.kind == Kind::Par);
-        match self.concurrency() {
-            Concurrency::Cooperative if self.sites.len() > 1 && !places_are_par => {
-                Togetherness::Meeting
-            }
-            _ => Togetherness::Apart,
+        match self.levels().places_meet() {
+            true => Togetherness::Meeting,
+            false => Togetherness::Apart,
         }
     }
 

@@ -126,7 +126,10 @@ fn map_of(round: usize, rank: usize) -> (u32, u32) {
 /// Each thread takes part in as many rounds as `stays` says.
 #[kernel]
 fn compose(t: Thread, stays: &[usize], out: &mut [[[(u32, u32); 3]; ROUNDS]]) {
-    for (round, results) in out[t.rank()][..stays[t.rank()]].iter_mut().enumerate() {
+    for (round, results) in out[t.rank()].iter_mut().enumerate() {
+        if round == stays[t.rank()] {
+            return;
+        }
         let own = map_of(round, t.rank());
         *results = [
             t.reduce(own, Compose),

@@ -196,10 +196,10 @@ on_every_place!(
     over_no_elements_nothing_runs_and_a_reduction_is_the_identity,
     more_than_65535_blocks_all_run,
     a_remainder_has_the_sign_of_the_dividend,
-    threads_at_different_barriers_are_a_fault,
     a_fault_before_a_barrier_is_no_hang,
     shuffles_add_up_a_warp,
 );
+on_every_place!(reported: threads_at_different_barriers_are_a_fault);
 
 #[kernel]
 fn double(i: usize, x: &mut [u32], sum: Reduce<u32, Sum>) {

@@ -10,15 +10,27 @@ use warploom_ir::Kernel;
 use warploom_testkit::{Hooked, Need, skip};
 
 /// Makes a test on each place of each `fn(&Context)` or, after `opening:`, of each `fn(&Opener)`.
+/// After `reported:` come tests of what happens to a mistake, which the checker must report instead.
 macro_rules! on_every_place {
+    (reported: $($test:ident),* $(,)?) => {$(
+        mod $test {
+            on_every_place!(@one $test: cpu, cpu_interp, cuda, nvrtc);
+
+            #[test]
+            #[should_panic(expected = "the checker found")]
+            fn check() {
+                super::$test(&crate::places::check().unwrap());
+            }
+        }
+    )*};
     (opening: $($test:ident),* $(,)?) => {$(
         mod $test {
-            on_every_place!(@opening $test: cpu, cpu_interp, cuda, nvrtc);
+            on_every_place!(@opening $test: cpu, cpu_interp, check, cuda, nvrtc);
         }
     )*};
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            on_every_place!(@one $test: cpu, cpu_interp, cuda, nvrtc);
+            on_every_place!(@one $test: cpu, cpu_interp, check, cuda, nvrtc);
         }
     )*};
     (@one $test:ident: $($place:ident),*) => {$(
@@ -74,6 +86,10 @@ pub fn cpu() -> Option<Context> {
 pub fn cpu_interp() -> Option<Context> {
     let builder = Context::builder().place(Place::cpu_interp());
     Some(builder.build().unwrap())
+}
+
+pub fn check() -> Option<Context> {
+    Some(Context::builder().place(Place::check()).build().unwrap())
 }
 
 pub fn cuda() -> Option<Context> {

@@ -146,18 +146,27 @@ fn count_after_a_barrier(t: Thread, total: Reduce<usize, Sum>) {
     total.push(1);
 }
 
+const SHAPES: [(usize, usize); 5] = [(0, 32), (1, 1), (1, 70), (9, 1000), (3000, 7)];
+
 fn thread_kernels_reduce_too(ctx: &Context) {
-    for (blocks, threads) in [(0, 32), (1, 1), (1, 70), (9, 1000), (3000, 7)] {
+    for (blocks, threads) in SHAPES {
         let (total, shape, size) = (ctx.scalar(99), par(blocks).con(threads), blocks * threads);
         let ranks: usize = (0..size).filter(|rank| rank % 3 != 1).sum();
         ctx.launch(shape, count_ranks(&total)).unwrap();
         assert_eq!(total.get(), Ok(2 * ranks), "{shape}");
         ctx.launch(shape, count_around_a_barrier(&total)).unwrap();
         assert_eq!(total.get(), Ok(size + ranks), "{shape}");
-        ctx.launch(shape, count_in_a_branch(&total)).unwrap();
-        assert_eq!(total.get(), Ok(ranks), "{shape}");
         ctx.launch(shape, count_after_a_barrier(&total)).unwrap();
         assert_eq!(total.get(), Ok(size), "{shape}");
+    }
+}
+
+fn threads_that_pass_a_barrier_by_still_reduce(ctx: &Context) {
+    for (blocks, threads) in SHAPES {
+        let (total, shape) = (ctx.scalar(99), par(blocks).con(threads));
+        let ranks = (0..blocks * threads).filter(|rank| rank % 3 != 1);
+        ctx.launch(shape, count_in_a_branch(&total)).unwrap();
+        assert_eq!(total.get(), Ok(ranks.sum()), "{shape}");
     }
 }
 
@@ -240,6 +249,7 @@ on_every_place!(
     a_kernel_that_never_ends_well_spoils_its_reduction,
     a_sum_of_floats_is_the_same_on_each_run,
 );
+on_every_place!(reported: threads_that_pass_a_barrier_by_still_reduce);
 
 #[test]
 fn the_tree_depends_on_neither_the_workers_nor_the_engine() {

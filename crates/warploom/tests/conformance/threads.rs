@@ -125,7 +125,7 @@ fn a_grid_stride_loop(ctx: &Context) {
 on_every_place!(
     barriers_in_loops_and_branches,
     threads_that_returned_do_not_hold_up_a_barrier,
-    lanes_keep_their_own_variables_across_a_barrier,
     a_tiled_matrix_product,
     a_grid_stride_loop,
 );
+on_every_place!(reported: lanes_keep_their_own_variables_across_a_barrier);

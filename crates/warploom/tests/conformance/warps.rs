@@ -243,9 +243,8 @@ fn each_warp_has_a_barrier_of_its_own(ctx: &Context) {
 }
 
 on_every_place!(
-    a_shuffle_from_no_active_lane_gives_the_own_value,
     any_element_can_be_shuffled,
     values_that_the_kernel_made_can_be_shuffled,
-    a_vote_is_among_the_lanes_that_reach_it,
     each_warp_has_a_barrier_of_its_own,
 );
+on_every_place!(reported: a_shuffle_from_no_active_lane_gives_the_own_value, a_vote_is_among_the_lanes_that_reach_it);

@@ -54,7 +54,9 @@ fn a_window_is_indexed_as_the_whole_and_checked(ctx: &Context) {
 
 #[kernel]
 fn write_before(i: usize, dst: &mut [u32]) {
-    dst[i.saturating_sub(1)] = 1; // before
+    if i > 0 {
+        dst[i - 1] = 1; // before
+    }
 }
 
 fn a_write_before_the_window_is_a_fault(ctx: &Context) {

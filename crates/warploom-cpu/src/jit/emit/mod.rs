@@ -134,6 +134,7 @@ impl Emitter<'_> {
             Op::Fence(atomicity) => self.fence(atomicity),
             // The active lanes are in step already.
             Op::WarpBarrier => {}
+            Op::Note(..) => {}
             _ => unreachable!("`control` emits {op:?}"),
         }
     }

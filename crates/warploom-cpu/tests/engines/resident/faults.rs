@@ -12,7 +12,7 @@ fn next_fault(residency: &dyn Residency) -> Fault {
         faults.replace(residency.take_faults());
         !faults.borrow().is_empty()
     });
-    let [fault] = faults.take()[..] else {
+    let Ok([fault]) = <[_; 1]>::try_from(faults.take()) else {
         panic!("more than one block has failed");
     };
     fault

@@ -10,7 +10,7 @@ fn a_kernel_with_no_buffer_reports_its_lowest_block_that_fails() {
     for rig in rigs(&[1, 3]) {
         let report = finish(&rig.queue(rig.fail(), after(&[])));
         assert_eq!(culprits(&report), [(0, FAIL)]);
-        let (_, fault) = report.faults[0];
+        let (_, fault) = &report.faults[0];
         assert_eq!((fault.cause, fault.block), (Cause::Check(0), 3));
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use warploom_ir::BinaryOp::{Add, Or, Shl};
-use warploom_ir::{CompareOp, Operand, Piece};
+use warploom_ir::{CompareOp, Note, Operand, Piece};
 
 use super::ancestry::{SITE_BITS, Site};
 use super::arguments::{Passed, choice};
@@ -197,6 +197,11 @@ impl Lowering {
         );
         self.check(blocks_fit, message![Piece::Text(problem)]);
         self.write_words(first, &scalars);
+        let note = match request.when {
+            When::Next => Note::Launch,
+            When::After => Note::LaunchAfter,
+        };
+        self.note(note, &[first]);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::mem;
 
 use warploom_ir::BinaryOp::Mul;
-use warploom_ir::{Access, Buffer, Input, Kernel, Operand, Piece, Waves};
+use warploom_ir::{Access, Buffer, Input, Kernel, Memory, Note, Operand, Piece, Waves};
 
 use super::{Buffers, Family, Kind, Own};
 use crate::call::Bound;
@@ -124,6 +124,8 @@ fn member(
     let (ours, theirs) = (&mut cx.builder.kernel, &mut root.builder.kernel);
     (ours.params, ours.buffers) = (theirs.params.clone(), theirs.buffers.clone());
     ours.print_sites = mem::take(&mut theirs.print_sites);
+    ours.remarks.variables = theirs.remarks.variables.clone();
+    (ours.remarks.variables).retain(|memory, _| matches!(memory, Memory::Buffer(_)));
     match build(&mut cx) {
         Ok(()) | Err(Stop::Diverged) => {}
         Err(refusal) => return Err(refusal),
@@ -185,6 +187,7 @@ fn enter(cx: &mut Lowering, kind: &Kind) -> Lowered<Vec<Val>> {
     let Some(&[block, x, y, z, depth, lineage, id, arguments]) = found.scalars().as_deref() else {
         unreachable!("these are the fields of `Found`")
     };
+    cx.note(Note::Enter, &[arguments, block]);
     let mut blocks = x;
     if kind.shape.grid == Grid::Cuboid {
         cx.cuboid = Some([x, y, z]);

@@ -26,13 +26,15 @@ pub(crate) use members::{Offspring, build_members};
 use shape::BlockShape;
 pub(crate) use shape::{outermost_level, with_level, with_scratch};
 
-/// All that a kernel's nested launches depend on, beyond its code.
+/// All that a kernel and its nested launches depend on, beyond their code and their entry.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
     pub limits: Limits,
     pub device: hal::Limits,
     /// The root's.
     pub id: KernelId,
+    /// Whether it is for a checker.
+    pub is_checked: bool,
 }
 
 /// When a nested launch may begin.

@@ -53,7 +53,7 @@ impl Lowering {
     }
 
     pub(super) fn is_in_library(&mut self) -> bool {
-        self.frame().function.module.starts_with("warploom::")
+        self.frame().function.is_in_library()
     }
 
     pub fn call(&mut self, callee: Callee, arguments: Vec<Val>) -> Lowered<Val> {
@@ -103,7 +103,9 @@ impl Lowering {
             }
             cx.scope(|cx, exit| {
                 cx.frame().exit = Some(Return::To(exit.clone()));
-                cx.deliver_expr(&exit.join, Some(&body.expr))
+                let delivered = cx.deliver_expr(&exit.join, Some(&body.expr));
+                cx.note_returns(exit.label);
+                delivered
             })
         });
         self.frames.pop();

@@ -18,6 +18,7 @@ const MAX_CONSTANTS_TO_SELECT: usize = 4;
 pub(crate) enum Bounds {
     /// It is, and a fault names this.
     Checked(&'static str),
+    /// Only a checker tests it.
     Unchecked,
 }
 
@@ -103,16 +104,20 @@ impl Lowering {
         axis: usize,
         bounds: Bounds,
     ) {
-        let Bounds::Checked(name) = bounds else {
-            return;
+        let subject = match bounds {
+            Bounds::Unchecked if !self.family.rules.is_checked => return,
+            Bounds::Checked(name) if !self.is_in_library() => format!("`{name}`"),
+            Bounds::Checked(_) | Bounds::Unchecked => "the slice".to_owned(),
         };
         let subject = match view.axes.len() {
-            _ if self.is_in_library() => "the slice".to_owned(),
-            1 => format!("`{name}`"),
-            _ => format!("axis {axis} of `{name}`"),
+            1 => subject,
+            _ => format!("axis {axis} of {subject}"),
         };
         problem.extend(message![&*subject, " (length ", view.axes[axis].len, ")"]);
-        self.check(holds, problem);
+        match bounds {
+            Bounds::Checked(_) => self.check(holds, problem),
+            Bounds::Unchecked => self.check_promise(holds, problem),
+        }
     }
 
     /// The elements of what a place holds or points to.

@@ -24,6 +24,9 @@ impl Layout {
 impl Lowering {
     pub(super) fn declare(&mut self, variable: VariableId, value: &Val) -> Lowered<()> {
         let declared = &self.frame().function.variables[variable];
+        if !self.is_in_library() {
+            self.name_array(declared.name, value);
+        }
         let place = match declared.is_mutable {
             true => self.variable(declared.name, value)?,
             false => self.fixed_variable(declared.name, value)?,

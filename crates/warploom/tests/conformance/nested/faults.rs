@@ -150,9 +150,9 @@ fn a_fault_releases_its_waiters_and_ends_the_task(ctx: &Context) {
 on_every_place!(
     a_child_has_its_own_bounds_and_block_numbers,
     the_last_eight_launches_are_named,
-    a_split_barrier_names_the_launches_that_may_have_led_to_it,
     a_fault_releases_its_waiters_and_ends_the_task,
 );
+on_every_place!(reported: a_split_barrier_names_the_launches_that_may_have_led_to_it);
 
 #[kernel]
 fn wait_for(_: Thread, flag: &Atomic<u32>) {

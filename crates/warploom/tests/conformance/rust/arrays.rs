@@ -123,7 +123,7 @@ unsafe fn gather(i: usize, indices: &[usize], x: &[u32], y: &mut [u32]) {
     }
 }
 
-fn unchecked_indexing_checks_nothing(ctx: &Context) {
+fn only_the_checker_tests_an_unchecked_index(ctx: &Context) {
     let (indices, x) = (ctx.data(vec![2, 0, 1]), ctx.data(vec![1, 10, 100, 1000]));
     let y = ctx.data(vec![0; 3]);
     // SAFETY: the indices are below 3, and there are 3 of them.
@@ -131,10 +131,11 @@ fn unchecked_indexing_checks_nothing(ctx: &Context) {
         .unwrap();
     assert_eq!(y.to_vec().unwrap(), [1100, 11, 110]);
     let ir = ctx.kernels()[0].source(warploom::Language::Ir);
-    assert!(!ir.contains("check"), "{ir}");
+    let is_checker = ctx.engine() == warploom::Engine::Checker;
+    assert_eq!(ir.contains("check"), is_checker, "{ir}");
 }
 
-on_every_place!(unchecked_indexing_checks_nothing);
+on_every_place!(only_the_checker_tests_an_unchecked_index);
 
 as_on_the_host! {
     empty_arrays -> u32,
