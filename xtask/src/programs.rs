@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Message, Metadata};
 
 /// Integration tests that run cargo or read the source tree.
-const TESTS_OF_THE_CHECKOUT: [&str; 1] = ["compile_fail"];
+const TESTS_OF_THE_CHECKOUT: [&str; 2] = ["checker", "compile_fail"];
 
 /// An executable that belongs in the bundle.
 pub struct Program {

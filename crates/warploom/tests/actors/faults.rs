@@ -80,10 +80,11 @@ fn a_fault_releases_those_who_wait_for_room(ctx: &Context) -> Result<()> {
 fn look_up(me: Actor<usize>, _: &mut u8, last: usize, table: &[u32]) -> u32 {
     let block = me.thread().block();
     let found = table[if block.rank() == 39 { last } else { 0 }];
-    if block.rank() > 0 {
-        block.sync();
-        me.peer(found as usize);
+    if block.rank() == 0 {
+        return found;
     }
+    block.sync();
+    me.peer(found as usize);
     found
 }
 

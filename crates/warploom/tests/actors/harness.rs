@@ -25,7 +25,7 @@ macro_rules! everywhere {
     )*};
     (@each $test:ident { $($more:item)* }) => {
         mod $test {
-            everywhere!(@on $test: cpu, interp, sim, cuda);
+            everywhere!(@on $test: cpu, interp, sim, check, cuda);
             $($more)*
         }
     };

@@ -178,10 +178,7 @@ impl Group {
     fn fault_error(&self, fault: &Fault) -> Error {
         let id = u64::from(self.plan.first_id) + fault.block;
         let error = self.system.flow.describe(fault);
-        Error::new(
-            ErrorKind::Fault,
-            format!("actor {id} has stopped, as {error}"),
-        )
+        Error::new(error.kind(), format!("actor {id} has stopped, as {error}"))
     }
 
     fn device_error(&self, error: &hal::Error) -> Error {
