@@ -25,10 +25,12 @@ pub enum Need {
     Data,
     /// The release of rustc whose messages the tests expect.
     Rustc,
+    /// Oclgrind, which the checker is measured against.
+    Oclgrind,
 }
 
 impl Need {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Cpu,
         Self::CpuInterp,
         Self::Nvrtc,
@@ -36,6 +38,7 @@ impl Need {
         Self::Cublas,
         Self::Data,
         Self::Rustc,
+        Self::Oclgrind,
     ];
 
     /// Its name in `WARPLOOM_REQUIRE`.
@@ -48,6 +51,7 @@ impl Need {
             Self::Cublas => "cublas",
             Self::Data => "data",
             Self::Rustc => "rustc",
+            Self::Oclgrind => "oclgrind",
         }
     }
 

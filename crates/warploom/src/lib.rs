@@ -294,4 +294,5 @@ pub mod __private {
 #[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/graphs.md")]
 #[doc = include_str!("../../../docs/observing.md")]
+#[doc = include_str!("../../../docs/checker.md")]
 struct Manual;

@@ -2,6 +2,7 @@
 
 mod actors;
 mod cg;
+mod checker;
 mod dot;
 mod live_data;
 mod nested;
@@ -11,7 +12,7 @@ mod tasks;
 use std::fmt;
 
 use anyhow::{Result, ensure};
-use warploom::{Context, Mode};
+use warploom::{Context, Mode, Place};
 
 use self::actors::{hop, pipelined, round_trip};
 use self::cg::Method;
@@ -38,6 +39,14 @@ impl Benchmark {
     pub fn names(&self) -> [&'static str; 2] {
         let workload = self.name.split_once('/').map_or(self.name, |names| names.0);
         [workload, self.name]
+    }
+
+    /// Where it runs, when `chosen` has been asked for.
+    pub fn context(&self, chosen: &Context) -> Context {
+        match self.names() {
+            ["check", _] => chosen.on(&Place::check()),
+            _ => chosen.clone(),
+        }
     }
 }
 
@@ -192,6 +201,24 @@ pub const ALL: &[Benchmark] = &[
         work: "a hop round a ring of 8",
         run: hop::against_cuda,
     },
+    Benchmark {
+        name: "check/reduction",
+        peer: Peer::Oclgrind,
+        work: "checking a tree reduction of 2^18 f32",
+        run: checker::reduction_against_oclgrind,
+    },
+    Benchmark {
+        name: "check/product",
+        peer: Peer::Oclgrind,
+        work: "checking a tiled product of 128 x 128 f32",
+        run: checker::product_against_oclgrind,
+    },
+    Benchmark {
+        name: "check/scale",
+        peer: Peer::SmallLaunches,
+        work: "checking two passes over 2^24 f32",
+        run: checker::whole_against_parts,
+    },
 ];
 
 /// The names that `--only` takes.
@@ -264,7 +291,7 @@ mod tests {
             if let Some(obstacle) = benchmark.peer.obstacle(&ctx) {
                 // The test harness captures `eprintln!`, but not this.
                 let _ = writeln!(io::stderr(), "skipped {benchmark}: {obstacle}");
-            } else if let Err(error) = (benchmark.run)(&ctx, Size::Small) {
+            } else if let Err(error) = (benchmark.run)(&benchmark.context(&ctx), Size::Small) {
                 panic!("{benchmark}: {error:#}");
             }
         }

@@ -2,6 +2,7 @@
 
 pub mod bare;
 pub mod nested;
+pub mod oclgrind;
 pub mod rayon;
 pub mod tokio;
 
@@ -31,6 +32,10 @@ pub enum Peer {
     Launch,
     /// Resident CUDA C++ blocks that poll bare words.
     BareCuda,
+    /// OpenCL C under Oclgrind's race detector.
+    Oclgrind,
+    /// Warploom itself, with the problem cut into 16 launches.
+    SmallLaunches,
 }
 
 impl Peer {
@@ -45,6 +50,8 @@ impl Peer {
             Self::LocalTokio => "tokio-local",
             Self::Echo => "echo",
             Self::Launch => "launch",
+            Self::Oclgrind => "Oclgrind",
+            Self::SmallLaunches => "16 parts",
         }
     }
 
@@ -52,6 +59,7 @@ impl Peer {
     pub fn obstacle(self, ctx: &Context) -> Option<String> {
         match self {
             Self::NativeCuda => nested::obstacle(ctx),
+            Self::Oclgrind => oclgrind::obstacle(),
             Self::Echo | Self::Launch | Self::BareCuda => {
                 gpu_of(ctx).err().map(|why| why.to_string())
             }

@@ -12,6 +12,7 @@
 //! schedule shows nearly all. Only [`marks`] outlive a run, since tasks are ordered by the flow.
 
 mod clock;
+mod copies;
 mod marks;
 mod meeting;
 mod probes;

@@ -140,6 +140,8 @@ pub(super) struct Family {
     /// The scopes in which one thread may hand its writes to another, narrowest first.
     pub scopes: Vec<MemoryScope>,
     pub has_fences: bool,
+    /// Whether a continuation or a wide barrier may need what a block knew at its end.
+    pub has_heirs: bool,
     /// Whether nothing orders its threads but barriers of whole blocks.
     pub has_only_barriers: bool,
     pub heeds_others: bool,
@@ -166,6 +168,12 @@ impl Family {
         Self {
             buffers: root.buffers.iter().map(habit).collect(),
             has_fences: has(|probe| matches!(probe, Probe::Fence(_))),
+            has_heirs: has(|probe| {
+                matches!(
+                    probe,
+                    Probe::Told(Note::LaunchAfter) | Probe::Arrive(Reach::Grid | Reach::Places, _)
+                )
+            }),
             has_only_barriers: scopes.is_empty()
                 && root.waves.is_none()
                 && !has(|probe| matches!(probe, Probe::WarpBarrier)),
@@ -330,7 +338,12 @@ impl Prober {
             Op::Let(_, Expr::Shuffle { lane, .. }) => return self.probe(Probe::Shuffle, [lane]),
             Op::Store(..) => (Effect::Store, None),
             Op::Let(_, Expr::Load(..)) => (Effect::Load, None),
-            Op::Let(_, Expr::Atomic { op, .. }) if op == AtomicOp::Swap => (Effect::Swap, None),
+            Op::Let(
+                _,
+                Expr::Atomic {
+                    op: AtomicOp::Swap, ..
+                },
+            ) => (Effect::Swap, None),
             Op::Let(_, Expr::Atomic { .. }) => (Effect::Update, None),
             Op::Let(old, Expr::CompareExchange { expected, .. }) => {
                 let [old, expected] = [Operand::Value(old), expected].map(|a| self.bits_of(a));

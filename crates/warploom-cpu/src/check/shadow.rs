@@ -48,6 +48,9 @@ pub(super) trait Viewpoint {
     /// Whether that access happens before this one.
     fn follows(&self, earlier: Stamp) -> bool;
 
+    /// Whether that access can be forgotten for this one. It may say no, where to find out is costly.
+    fn replaces(&self, earlier: Stamp) -> bool;
+
     fn distance(&self, a: Stamp, b: Stamp) -> Distance;
 
     /// Whether nothing orders threads but barriers of whole blocks.
@@ -198,7 +201,7 @@ impl Shadow {
         let room = rest.capacity();
         if rest.len() == room {
             // Only each thread's latest is needed. Room for as many again pays for the search.
-            rest.retain(|&earlier| !view.follows(earlier));
+            rest.retain(|&earlier| !view.replaces(earlier));
             rest.sort_unstable_by_key(|stamp| (stamp.block, stamp.thread, !stamp.time));
             rest.dedup_by_key(|stamp| (stamp.block, stamp.thread));
             rest.reserve(rest.len().max(1));
@@ -211,7 +214,7 @@ impl Shadow {
 /// Makes `pair` stand for one more access. Returns false if it cannot.
 #[inline]
 fn admit(pair: &mut [Stamp; 2], own: Stamp, view: &impl Viewpoint) -> bool {
-    match pair.map(|earlier| view.follows(earlier)) {
+    match pair.map(|earlier| view.replaces(earlier)) {
         [true, true] => *pair = [own, Stamp::default()],
         [true, false] => pair[0] = own,
         [false, true] => pair[1] = own,

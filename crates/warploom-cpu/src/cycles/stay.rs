@@ -55,13 +55,9 @@ impl Stay {
     pub unsafe fn new(request: &Launch) -> Result<Self> {
         let (program, params) = (request.program.clone(), request.params.clone());
         let (blocks, views) = (request.blocks, &request.views);
-        let launch = watch_stay(CpuLaunch::new(
-            program,
-            blocks,
-            params,
-            views,
-            &request.venue,
-        ))?;
+        let launch = CpuLaunch::new(program, blocks, params, views, &request.venue);
+        // SAFETY: the caller vouches for the buffers.
+        let launch = unsafe { watch_stay(launch) }?;
         let (words, launched_at) = (cycle_words(&launch)?, clock::now());
         let room = |rank| {
             let offset = rank as usize * size_of::<[u64; Cycles::STRIDE]>();

@@ -14,7 +14,7 @@ use crate::{Block, Element, Operator, device};
 /// Each operation is among the *active* lanes: those that reach the call together. Lanes that part
 /// at a branch, `break`, `continue` or a helper's `return` are together again where that construct
 /// ends. Asking for the value of a lane that is elsewhere, has returned or does not exist gives
-/// the caller's own.
+/// the caller's own, but the [checker](crate::Place::check) reports the first two.
 #[derive(Clone, Copy, Debug)]
 pub struct Warp(());
 

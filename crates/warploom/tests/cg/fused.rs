@@ -3,7 +3,8 @@
 use std::fs;
 
 use crate::launcher::{
-    CUDA, CUDA_HALVES, INTERPRETER, JIT, JIT_HALVES, SIMULATED, Target, assert_refused,
+    CHECKED_PAIR, CHECKER, CUDA, CUDA_HALVES, INTERPRETER, JIT, JIT_HALVES, SIMULATED, Target,
+    assert_refused,
 };
 use crate::program::Scratch;
 
@@ -43,6 +44,11 @@ fn both_solvers_agree_on_the_cpu() {
 #[test]
 fn both_solvers_agree_on_simulated_devices() {
     both_solvers_agree(&[SIMULATED]);
+}
+
+#[test]
+fn both_solvers_pass_the_checker() {
+    both_solvers_agree(&[CHECKER, CHECKED_PAIR]);
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn helper_returns_early<const MENDED: bool>(t: Thread, x: &mut [u32]) {
 
 #[kernel]
 fn collective_in_a_branch<const MENDED: bool>(t: Thread, out: &mut [u32]) {
-    let counts = t.rank() % 2 == 0;
+    let counts = t.rank() % 2 == 1;
     if MENDED || counts {
         out[t.rank()] = t.block().scan(u32::from(counts), Sum); // collective_in_a_branch
     }

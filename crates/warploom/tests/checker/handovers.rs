@@ -191,6 +191,7 @@ fn stack<const MENDED: bool>(
 }
 
 #[kernel]
+#[allow(clippy::while_immutable_condition, reason = "that is the bug")]
 fn plain_flag<const MENDED: bool>(t: Thread, plain: &mut u32, atomic: &Atomic<u32>) {
     if MENDED && t.rank() == 32 {
         atomic.store(1, Relaxed);

@@ -40,7 +40,7 @@ fn uneven_rounds<const MENDED: bool>(t: Thread, x: &mut [u32]) {
 
 #[kernel]
 fn absent_leader<const MENDED: bool>(t: Thread, next: &Atomic<u32>, out: &mut [u32]) {
-    if t.rank() % 3 != 0 {
+    if t.rank() % 3 == 1 {
         let (warp, mut base) = (t.warp(), 0);
         let leader = if MENDED {
             warp.active_mask().trailing_zeros() as usize

@@ -117,6 +117,15 @@ fn left_by_a_child(_: Thread, len: usize, out: Out<[u32]>, total: &mut u32) {
 }
 
 #[test]
+fn the_host_finds_all_bits_set_where_nothing_wrote() -> warploom::Result<()> {
+    let ctx = crate::bugs::checker(0);
+    let x = ctx.data(vec![1; 3]);
+    ctx.launch(con(32), mark_some(2, &x))?;
+    assert_eq!(x.to_vec()?, [1, 1, u32::MAX]);
+    Ok(())
+}
+
+#[test]
 fn a_fill_or_a_write_by_the_host_counts_and_a_copy_is_no_read() -> warploom::Result<()> {
     let ctx = crate::bugs::checker(0);
     let (x, copy, total) = (zeros(&ctx, 32), zeros(&ctx, 32), ctx.scalar(0));

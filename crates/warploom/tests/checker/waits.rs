@@ -8,7 +8,7 @@ use Ordering::{Acquire, Relaxed, Release};
 #[kernel]
 fn forgotten_unlock<const MENDED: bool>(t: Thread, lock: &Atomic<u32>) {
     while lock.swap(1, Acquire) == 1 {} // forgotten_unlock
-    if MENDED || t.rank() % 2 == 0 {
+    if MENDED || t.rank() % 2 == 1 {
         lock.store(0, Release);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::launcher::{CUDA, CUDA_HALVES, INTERPRETER, JIT, Target};
+use crate::launcher::{CHECKER, CUDA, CUDA_HALVES, INTERPRETER, JIT, Target};
 use crate::reference;
 use crate::run::{Run, in_both_modes, places_on_the_cpu, run, run_beside};
 
@@ -71,6 +71,7 @@ fn each_hub_launches_a_child_or_else_does_the_work(target: Target) {
 fn each_hub_launches_a_child_or_else_does_the_work_on_the_cpu() {
     each_hub_launches_a_child_or_else_does_the_work(JIT);
     each_hub_launches_a_child_or_else_does_the_work(INTERPRETER);
+    each_hub_launches_a_child_or_else_does_the_work(CHECKER);
 }
 
 #[test]

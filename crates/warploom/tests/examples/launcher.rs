@@ -25,6 +25,15 @@ pub const INTERPRETER: Target = Target {
     engine: "interp",
     need: Need::CpuInterp,
 };
+pub const CHECKER: Target = Target {
+    place: "check",
+    engine: "check",
+    ..INTERPRETER
+};
+pub const CHECKED_PAIR: Target = Target {
+    place: "[check, check:1]",
+    ..CHECKER
+};
 pub const CUDA: Target = Target {
     place: "cuda:0",
     engine: "cuda",

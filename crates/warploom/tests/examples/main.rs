@@ -1,6 +1,7 @@
 //! The examples that check themselves, run as a user runs them. `cg` has tests of its own.
 
 mod bfs;
+mod checked;
 mod cholesky;
 mod cublas;
 mod heat;

@@ -38,6 +38,13 @@ impl Key {
     }
 }
 
+/// Of the races between two lines the gravest is shown, as what mends that mends the others.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Gravity {
+    pub both_write: bool,
+    pub distance: Distance,
+}
+
 /// One problem, in words.
 pub(super) struct Finding {
     title: String,
@@ -71,7 +78,7 @@ impl Finding {
 struct Folded {
     key: Key,
     /// That of the example which is kept.
-    gravity: Option<Distance>,
+    gravity: Option<Gravity>,
     finding: Finding,
     repeats: u64,
 }
@@ -87,7 +94,7 @@ impl Findings {
 
     /// Counts a problem if it is known. Returns false if it needs to be [added](Self::add), being new
     /// or graver.
-    pub fn repeat(&mut self, key: Key, gravity: Option<Distance>) -> bool {
+    pub fn repeat(&mut self, key: Key, gravity: Option<Gravity>) -> bool {
         let known = self.0.iter_mut().find(|known| known.key == key);
         known.is_some_and(|known| {
             known.repeats += 1;
@@ -95,7 +102,7 @@ impl Findings {
         })
     }
 
-    pub fn add(&mut self, key: Key, gravity: Option<Distance>, finding: Finding) {
+    pub fn add(&mut self, key: Key, gravity: Option<Gravity>, finding: Finding) {
         match self.0.iter_mut().find(|known| known.key == key) {
             Some(known) => (known.gravity, known.finding) = (gravity, finding),
             None => self.0.push(Folded {

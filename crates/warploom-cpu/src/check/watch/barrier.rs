@@ -1,5 +1,6 @@
 //! Barriers of every width, and shuffles: who comes to them, and what each then knows.
 
+use std::mem;
 use std::ops::Range;
 
 use warploom_ir::WARP;
@@ -55,7 +56,8 @@ impl Visit<'_> {
                 rounds: rounds.to_vec(),
             };
             let first = self.block.arrival.get_or_insert_with(own);
-            if first.stamp.site != stamp.site || first.rounds != rounds {
+            // As a rule there are no rounds or one, for which a call of `memcmp` is slow.
+            if first.stamp.site != stamp.site || first.rounds.iter().ne(rounds) {
                 self.ledger.report_split([first, &own()]);
                 return Err(Halt);
             }
@@ -66,9 +68,10 @@ impl Visit<'_> {
     /// The first to leave a barrier finds that all have come, and that none has come to the next.
     pub(super) fn depart(&mut self) {
         if self.block.departing == 0 {
-            self.block.departing = std::mem::take(&mut self.block.arrived);
+            self.block.departing = mem::take(&mut self.block.arrived);
             self.block.pool_knowledge();
             self.block.synced = self.ledger.tick();
+            self.block.has_older_stamps |= mem::take(&mut self.block.stamped) != [0; WARP];
             if let (Some(arrival), Some(absentee)) =
                 (self.block.arrival.take(), self.block.absentee)
             {

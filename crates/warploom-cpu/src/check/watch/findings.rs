@@ -1,13 +1,13 @@
 //! Puts what the watch sees into words.
 
-use warploom_ir::{Location, Memory, MemoryScope, Purpose, Reach, WARP};
+use warploom_ir::{Location, Memory, Note, Purpose, Reach, WARP};
 
-use super::state::{Arrival, Map, Origin};
+use super::state::{Arrival, Origin};
 use super::{Ledger, Life, Visit, Watch};
 use crate::check::clock::BlockId;
 use crate::check::probes::{Access, Effect, Probe, Site};
-use crate::check::report::{Finding, Key, Kind};
-use crate::check::shadow::{Distance, Stamp};
+use crate::check::report::{Finding, Gravity, Key, Kind};
+use crate::check::shadow::Stamp;
 use crate::check::variables::Named;
 
 /// A thread that cannot go on.
@@ -19,11 +19,11 @@ pub(in crate::check) struct Wait {
 }
 
 impl Ledger {
-    fn site_of(&self, stamp: Stamp) -> &Site {
+    pub(super) fn site_of(&self, stamp: Stamp) -> &Site {
         &self.member_of(stamp.block).sites[usize::from(stamp.site)]
     }
 
-    fn origin_of(&self, stamp: Stamp) -> Option<Origin> {
+    pub(super) fn origin_of(&self, stamp: Stamp) -> Option<Origin> {
         self.grids[self.grid_of(stamp.block) as usize].origin
     }
 
@@ -36,7 +36,7 @@ impl Ledger {
     }
 
     /// The index that an element kernel's thread was working on.
-    fn index_at(&self, stamp: Stamp) -> Option<String> {
+    pub(super) fn index_at(&self, stamp: Stamp) -> Option<String> {
         let birth = self.births.iter().rfind(|birth| {
             let first = birth.stamp;
             first.block == stamp.block
@@ -93,7 +93,7 @@ impl Ledger {
         &mut self,
         block: BlockId,
         key: Key,
-        gravity: Option<Distance>,
+        gravity: Option<Gravity>,
         word: impl FnOnce(&Self) -> Finding,
     ) {
         if self.findings_of(block).repeat(key, gravity) {
@@ -144,54 +144,6 @@ impl Ledger {
             )
         });
     }
-
-    fn mend_for_race(&self, accesses: [(Stamp, Access); 2], distance: Distance) -> String {
-        let [(earlier, first), (later, second)] = accesses;
-        if first.atomicity.is_some() && second.atomicity.is_some() {
-            let scope = distance.scope();
-            let wider = "an atomic holds only among the threads of its scope";
-            return format!("{wider}: give both accesses `MemoryScope::{scope:?}`");
-        }
-        let is_one_line = self.site_of(earlier).location.line == self.site_of(later).location.line;
-        let is_nested = [earlier, later]
-            .iter()
-            .any(|&stamp| self.origin_of(stamp).is_some());
-        let both_write = first.class().writes && second.class().writes;
-        let mend = match distance {
-            Distance::Device | Distance::System if is_nested => {
-                "a child runs beside its parent and the other children: make the access before \
-                 `launch!`, or in a `launch_after!`"
-            }
-            _ if both_write && is_one_line => {
-                "give each thread an element of its own, or combine their values with an `Atomic` or a \
-                 `Reduce`"
-            }
-            _ if self.index_at(later).is_some() => {
-                "indices run in any order: read from one array and write to another, or use an `Atomic`"
-            }
-            Distance::Warp => "lanes need not run in step: put `t.warp().sync()` between the two",
-            Distance::Block => "put `t.block().sync()` between the two",
-            Distance::Grid if is_nested => {
-                "a child's blocks are independent: do the later access in a `launch_after!`"
-            }
-            Distance::Grid => {
-                "do the later access in another task, or make the blocks `con` and put `t.sync()` between the two"
-            }
-            Distance::Device | Distance::System => {
-                "do the later access in another task, or make the places `con` and put `t.sync()` between the two"
-            }
-        };
-        if !self.member_of(later.block).has_own_atomics
-            && !self.member_of(earlier.block).has_own_atomics
-        {
-            return mend.to_owned();
-        }
-        let scope = distance.scope().max(MemoryScope::Block);
-        format!(
-            "if an atomic is to order them, it needs a `Release` after the first and an `Acquire` before \
-             the second, both for `MemoryScope::{scope:?}` or wider\notherwise, {mend}"
-        )
-    }
 }
 
 fn deed(access: Access) -> String {
@@ -211,36 +163,23 @@ fn deed(access: Access) -> String {
 
 impl Visit<'_> {
     pub(super) fn report_race(&mut self, access: Access, [earlier, own]: [Stamp; 2], byte: usize) {
-        let Ledger {
-            blocks,
-            grids,
-            places,
-            ..
-        } = &*self.ledger;
-        let distance = Map {
-            blocks,
-            grids,
-            places,
-        }
-        .distance(earlier, own);
         let site = self.ledger.site_of(earlier);
         let Probe::Access(rival) = site.probe else {
             unreachable!("a shadow has only accesses")
         };
-        let key = Key::new(
-            Kind::Race,
-            [site.location, self.location()],
-            Some(access.memory),
-        );
-        // The widest race is shown, as what mends that mends the others.
-        self.ledger
-            .report(own.block, key, Some(distance), |ledger| {
-                let element = ledger.named(own.block, access.memory).element(byte);
-                let labels = [(own, access), (earlier, rival)]
-                    .map(|(stamp, access)| ledger.labels(stamp, &deed(access)));
-                let mend = ledger.mend_for_race([(earlier, rival), (own, access)], distance);
-                Finding::new(format!("data race on `{element}`"), labels.concat()).help(mend)
-            });
+        let locations = [site.location, self.location()];
+        let gravity = Gravity {
+            both_write: access.class().writes && rival.class().writes,
+            distance: self.ledger.map().distance(earlier, own),
+        };
+        let key = Key::new(Kind::Race, locations, Some(access.memory));
+        self.ledger.report(own.block, key, Some(gravity), |ledger| {
+            let element = ledger.named(own.block, access.memory).element(byte);
+            let accesses = [(own, access), (earlier, rival)];
+            let labels = accesses.map(|(stamp, access)| ledger.labels(stamp, &deed(access)));
+            let mend = ledger.mend_for_race(accesses, gravity);
+            Finding::new(format!("data race on `{element}`"), labels.concat()).help(mend)
+        });
     }
 
     /// `origin` names the argument that left the byte unwritten, if that is known.
@@ -274,8 +213,8 @@ impl Visit<'_> {
                     .help("write it first, and `sync` before another thread reads it"),
                 _ => finding
                     .note(format!(
-                        "it has been unspecified since it was passed as the `Out` {}",
-                        origin.as_deref().unwrap_or("of a kernel")
+                        "it has been unspecified since it was passed as {}",
+                        origin.as_deref().unwrap_or("an `Out`")
                     ))
                     .help(
                         "have that kernel write it first, or take `&mut` to keep the old contents",
@@ -345,10 +284,15 @@ impl Watch {
         waits.sort_by_key(|wait| (wait.location.file, wait.location.line));
         waits.dedup_by_key(|wait| wait.location);
         let labels = waits.into_iter().map(|wait| (wait.location, wait.label));
-        self.ledger.report(block, key, None, |_| {
+        self.ledger.report(block, key, None, |ledger| {
+            let is_launch = |site: &Site| matches!(site.probe, Probe::Told(Note::Launch | Note::LaunchAfter));
+            let help = match ledger.member_of(block).sites.iter().any(is_launch) {
+                true => "no thread can wait for a child: do what needs its results in a `launch_after!`",
+                false => "release each lock on every path and before any barrier, and take locks in one order",
+            };
             Finding::new("deadlock", labels.collect())
                 .note("every thread that has not ended is waiting, in a loop or at a barrier, and nothing changes")
-                .help("release a lock on every path, take locks in one order, and reach no barrier while another thread waits for this one")
+                .help(help)
         });
     }
 

@@ -6,7 +6,7 @@
 //! it, and an acquire takes what is addressed to it. An update carries on what earlier releases left,
 //! and a store does not.
 
-use warploom_ir::{Atomicity, MemoryScope};
+use warploom_ir::{Atomicity, MemoryScope, WARP};
 
 use super::Visit;
 use super::state::ThreadClocks;
@@ -29,8 +29,13 @@ impl Visit<'_> {
     pub(super) fn past(&mut self, thread: usize) -> Clock {
         let (mut past, id) = (self.block.known.clone(), self.block.id);
         past.join(&self.clocks(thread).known);
-        past.learn(Group::Block(id), self.block.synced);
-        past.learn(Group::Thread(id, thread), self.ledger.tick());
+        // No clock is ever asked about a group that has left no stamp. So mere counters keep none.
+        if self.block.has_older_stamps {
+            past.learn(Group::Block(id), self.block.synced);
+        }
+        if self.block.stamped[thread / WARP] >> (thread % WARP) & 1 == 1 {
+            past.learn(Group::Thread(id, thread), self.ledger.tick());
+        }
         past
     }
 

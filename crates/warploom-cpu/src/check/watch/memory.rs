@@ -26,11 +26,15 @@ struct Outlook<'a> {
 impl Viewpoint for Outlook<'_> {
     #[inline]
     fn follows(&self, earlier: Stamp) -> bool {
-        let Stamp { time, block, .. } = earlier;
-        let is_own = earlier.thread == self.own.thread && time >= self.born;
-        time <= self.floor
-            || block == self.own.block && (time <= self.synced || is_own)
-            || (self.clocks.iter().flatten()).any(|clock| self.is_covered(clock, earlier))
+        self.follows_by(earlier, |_| true)
+    }
+
+    #[inline]
+    fn replaces(&self, earlier: Stamp) -> bool {
+        // With only barriers there is no crowd to keep what is in doubt.
+        self.follows_by(earlier, |clock| {
+            self.has_only_barriers || clock.is_settled()
+        })
     }
 
     #[inline]
@@ -44,24 +48,25 @@ impl Viewpoint for Outlook<'_> {
 }
 
 impl Outlook<'_> {
-    fn is_covered(
-        &self,
-        clock: &Clock,
-        Stamp {
-            time,
-            block,
-            thread,
-            ..
-        }: Stamp,
-    ) -> bool {
-        let thread = usize::from(thread);
+    #[inline]
+    fn follows_by(&self, earlier: Stamp, may_ask: impl Fn(&Clock) -> bool) -> bool {
+        let Stamp { time, block, .. } = earlier;
+        let is_own = earlier.thread == self.own.thread && time >= self.born;
+        let knows = |clock: &&Clock| may_ask(clock) && self.is_covered(clock, earlier);
+        time <= self.floor
+            || block == self.own.block && (time <= self.synced || is_own)
+            || self.clocks.iter().flatten().any(knows)
+    }
+
+    fn is_covered(&self, clock: &Clock, earlier: Stamp) -> bool {
+        let (block, thread) = (earlier.block, usize::from(earlier.thread));
         let groups = [
             Group::Grid(self.map.blocks[block as usize].0),
             Group::Block(block),
             Group::Warp(block, thread / WARP),
             Group::Thread(block, thread),
         ];
-        groups.into_iter().any(|group| clock.covers(group, time))
+        (groups.into_iter()).any(|group| clock.covers(group, earlier.time))
     }
 }
 
@@ -95,14 +100,25 @@ impl Visit<'_> {
         // A swap in a waiting loop is, as a rule, a try at a lock that is held.
         let is_try = access.is_in_wait && access.effect == Effect::Swap;
         if access.is_in_wait && access.effect != Effect::Store {
-            self.ledger.polls += 1;
-            self.block.poll = Some(Poll {
-                stamp: self.first_stamp(),
-                memory: access.memory,
-                byte: byte(active.trailing_zeros() as usize),
-            });
+            self.poll(access.memory, byte(active.trailing_zeros() as usize));
         }
         if !is_try && lanes(active).any(has_written) {
+            self.ledger.polls_at_change = self.ledger.polls;
+        }
+    }
+
+    fn poll(&mut self, memory: Memory, byte: usize) {
+        let stamp = self.first_stamp();
+        self.block.poll = Some(Poll {
+            stamp,
+            memory,
+            byte,
+        });
+        self.ledger.polls += 1;
+        // A loop that breaks new ground is searching and not waiting, and must come to an end of that.
+        let [least, greatest] = self.block.searched.entry(self.site).or_insert([byte; 2]);
+        if !(*least..=*greatest).contains(&byte) {
+            (*least, *greatest) = (byte.min(*least), byte.max(*greatest));
             self.ledger.polls_at_change = self.ledger.polls;
         }
     }
@@ -150,6 +166,7 @@ impl Visit<'_> {
         if !self.shadow(access.memory).tracks(class) {
             return;
         }
+        self.block.stamped[self.warp] |= chosen;
         for (earlier, own, byte) in self.races(access.memory, class, chosen, byte) {
             self.report_race(access, [earlier, own], byte);
         }

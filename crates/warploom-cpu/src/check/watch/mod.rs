@@ -1,14 +1,15 @@
 //! All that is known of one run, which each note brings up to date.
 //!
 //! A note is a [`Visit`] by some lanes of one warp: to [`memory`], to a [`barrier`], or to do with
-//! [`lineage`]. [`handover`] has the rules for atomics and fences, and [`findings`] the words for what
-//! goes wrong.
+//! [`lineage`]. [`handover`] has the rules for atomics and fences, and [`findings`] and [`mends`] the
+//! words for what goes wrong.
 
 mod barrier;
 mod findings;
 mod handover;
 mod lineage;
 mod memory;
+mod mends;
 mod post;
 mod state;
 
@@ -157,13 +158,12 @@ impl Ledger {
         let limit = self.settings.memory_limit;
         self.refusal = Some(if self.bytes > limit {
             format!(
-                "the checker needs more than its limit of {limit} bytes for this launch; check a \
-                 smaller problem, or raise the limit with WARPLOOM_CHECK_MEMORY or \
-                 `Context::builder().check_memory(..)`"
+                "it needs more than its limit of {limit} bytes; check a smaller problem, or raise that \
+                 with WARPLOOM_CHECK_MEMORY or `Context::builder().check_memory(..)`"
             )
         } else if self.now == Time::MAX {
-            "the checker follows 2^32 barriers and releases in one launch, and this has more; check a \
-             smaller problem"
+            "it follows 2^32 barriers and releases in one launch, and this has more; check a smaller \
+             problem"
                 .to_owned()
         } else {
             return Ok(());

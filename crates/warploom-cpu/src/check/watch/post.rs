@@ -9,14 +9,17 @@ use warploom_ir::{Access, Memory, MemoryScope, Purpose, WARP};
 
 use super::state::{Array, Grid, Place};
 use super::{Halt, Ledger, Life, Watch};
+use crate::check::CheckSettings;
 use crate::check::clock::{BlockId, Clock, GridId};
 use crate::check::probes::Member;
 use crate::check::schedule::{Direction, Schedule};
 use crate::check::shadow::Shadow;
 use crate::check::variables::Named;
-use crate::check::{CheckSettings, Checked};
 use crate::engine::{Lanes, Noter, Observer, Outcome, Report};
 use crate::launch::CpuLaunch;
+
+/// What an `Out` starts with, so that the host notices an unwritten element: a float is then NaN.
+const POISON: u8 = 0xff;
 
 /// What the watch knows of one launch of one member.
 pub(super) struct Seat {
@@ -37,7 +40,11 @@ pub(in crate::check) struct Post {
 
 impl Watch {
     /// For the roots of a launch's places. It marks what they leave unspecified.
-    pub fn new(roots: &[CpuLaunch], settings: CheckSettings, life: Life) -> Self {
+    ///
+    /// # Safety
+    ///
+    /// Their buffers are live, and what they overwrite is theirs alone.
+    pub unsafe fn new(roots: &[CpuLaunch], settings: CheckSettings, life: Life) -> Self {
         let mut ledger = Ledger {
             settings,
             family: Arc::clone(&roots[0].checked().family),
@@ -63,9 +70,10 @@ impl Watch {
             false => MemoryScope::System,
         };
         let mut written = FxHashMap::default();
-        roots
-            .iter()
-            .for_each(|root| ledger.add_place(root, extent, &mut written));
+        for root in roots {
+            // SAFETY: the caller's promises are the same.
+            unsafe { ledger.add_place(root, extent, &mut written) };
+        }
         let live = FxHashMap::default();
         Self { ledger, live }
     }
@@ -78,21 +86,18 @@ impl Watch {
 
 impl Ledger {
     /// `written` has the array of each writable view so far, by its address, as places may share it.
-    fn add_place(
+    ///
+    /// # Safety
+    ///
+    /// As for [`Watch::new`].
+    unsafe fn add_place(
         &mut self,
         root: &CpuLaunch,
         extent: MemoryScope,
         written: &mut FxHashMap<(usize, usize), usize>,
     ) {
-        let (
-            Checked {
-                member,
-                checker,
-                family,
-            },
-            arguments,
-        ) = (root.checked(), root.arguments());
-        let (kernel, params, mut arrays) = (&member.kernel, &arguments.params, Vec::new());
+        let (own, arguments) = (root.checked(), root.arguments());
+        let (kernel, params, mut arrays) = (&own.member.kernel, &arguments.params, Vec::new());
         for ((handle, buffer), span) in kernel.buffers.iter().zip(&arguments.buffers) {
             let (memory, bytes) = (Memory::Buffer(handle), span.len * buffer.element.size());
             let next = self.arrays.len();
@@ -115,10 +120,15 @@ impl Ledger {
                 .as_ref()
                 .filter(|_| buffer.access == Access::Overwrite)
             {
-                let mark = marks.mark_for(format!("`{}` of `{}`", named.name(), kernel.name));
-                named.rows(bytes).for_each(|row| marks.set(row, mark));
+                let mark =
+                    marks.mark_for(format!("`{}`, an `Out` of `{}`", named.name(), kernel.name));
+                for row in named.rows(bytes) {
+                    // SAFETY: the row is the launch's to overwrite, and that has not begun.
+                    unsafe { span.start.add(row.start).write_bytes(POISON, row.len()) };
+                    marks.set(row, mark);
+                }
             }
-            let habit = Some(&family.buffers[handle.index()]);
+            let habit = Some(&own.family.buffers[handle.index()]);
             let shadow = Shadow::new(
                 bytes,
                 habit.filter(|_| purpose != Some(Purpose::Partials)),
@@ -136,11 +146,11 @@ impl Ledger {
         });
 
         self.grids.push(Grid {
-            member: Some(Arc::clone(member)),
+            member: Some(Arc::clone(&own.member)),
             ..Grid::new(self.places.len(), None, Clock::default())
         });
         self.places.push(Place {
-            device: checker.device,
+            device: own.checker.device,
             params: params.clone(),
             arrays,
         });
@@ -227,24 +237,26 @@ impl Observer for Post {
     }
 
     fn fault(&self, report: &Report) -> Fault {
-        let (ledger, mut fault) = (&mut self.watch.lock().ledger, report.to_fault(self.id));
+        let (ledger, fault) = (&mut self.watch.lock().ledger, report.to_fault(self.id));
         let owner = (ledger.life == Life::Resident).then(|| self.block_id(report.block));
         let mut findings = ledger.findings.remove(&owner).unwrap_or_default();
         if let Cause::Check(site) = fault.cause {
             findings.add_failure(&self.seat.member.kernel, site as usize, &fault);
         }
-        if let Some(root) = ledger.grids[0]
-            .member
-            .as_ref()
-            .filter(|_| !findings.is_empty())
-        {
-            (fault.cause, fault.text) = (
-                Cause::Findings,
-                Some(findings.render(&root.kernel.name).into()),
-            );
-        } else if report.site == Report::HALT {
-            (fault.cause, fault.text) = (Cause::Refusal, ledger.refusal.as_deref().map(Arc::from));
+        let name = (ledger.grids[0].member.as_ref()).map_or("", |root| &root.kernel.name);
+        let (cause, text) = match &ledger.refusal {
+            _ if !findings.is_empty() => (Cause::Findings, findings.render(name)),
+            Some(limit) if report.site == Report::HALT => (
+                Cause::Refusal,
+                format!("the checker cannot follow kernel `{name}`: {limit}"),
+            ),
+            _ => return fault,
+        };
+        let text = Some(text.into());
+        Fault {
+            cause,
+            text,
+            ..fault
         }
-        fault
     }
 }

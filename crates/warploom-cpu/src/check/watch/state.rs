@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use warploom_ir::{Location, MAX_NOTE_VALUES, Memory, MemoryScope, WARP};
 
 use super::post::Seat;
@@ -104,6 +105,10 @@ pub(super) struct LiveBlock {
     pub threads_left: u32,
     /// The time of its last barrier, or of its start.
     pub synced: Time,
+    /// For each warp, the lanes that have left a stamp in a shadow since then.
+    pub stamped: [Mask; WARP],
+    /// Whether any thread did before then.
+    pub has_older_stamps: bool,
     /// What all its threads know of other blocks.
     pub known: Clock,
     /// Empty until a thread needs its own.
@@ -123,6 +128,8 @@ pub(super) struct LiveBlock {
     /// A thread that ran off the end of the kernel.
     pub absentee: Option<Stamp>,
     pub poll: Option<Poll>,
+    /// The least and the greatest byte that each site has polled.
+    pub searched: FxHashMap<u16, [usize; 2]>,
     /// Its part of the ledger's bytes, other than its shadows'.
     pub bytes: usize,
 }
@@ -160,6 +167,8 @@ impl Ledger {
             id,
             threads_left: kernel.block_size,
             synced: self.tick(),
+            stamped: [0; WARP],
+            has_older_stamps: self.life == Life::Resident,
             known: Clock::default(),
             clocks: Vec::new(),
             born: Vec::new(),
@@ -171,21 +180,32 @@ impl Ledger {
             excused: [0; WARP],
             absentee: None,
             poll: None,
+            searched: FxHashMap::default(),
             bytes,
         }
     }
 
     pub(super) fn end_block(&mut self, mut block: LiveBlock) -> Result<(), Halt> {
-        block.pool_knowledge();
         let grid = self.grid_of(block.id);
         let grid = &mut self.grids[grid as usize];
-        grid.bequest.join(&block.known);
+        if self.family.has_heirs {
+            block.pool_knowledge();
+            grid.bequest.join(&block.known);
+        }
         grid.absentee = grid.absentee.or(block.absentee);
         self.bytes = (self.bytes).saturating_sub(block.bytes + shadow_bytes(&block.shared));
         self.polls_at_change = self.polls;
         match self.life == Life::Resident && self.findings.contains_key(&Some(block.id)) {
             true => Err(Halt),
             false => Ok(()),
+        }
+    }
+
+    pub(super) fn map(&self) -> Map<'_> {
+        Map {
+            blocks: &self.blocks,
+            grids: &self.grids,
+            places: &self.places,
         }
     }
 

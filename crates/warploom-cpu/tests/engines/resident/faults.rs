@@ -6,7 +6,7 @@ use warploom_hal::{Cause, Fault};
 
 use super::*;
 
-fn next_fault(residency: &dyn Residency) -> Fault {
+pub fn next_fault(residency: &dyn Residency) -> Fault {
     let faults = RefCell::new(Vec::new());
     eventually(|| {
         faults.replace(residency.take_faults());

@@ -1,5 +1,6 @@
 //! Resident launches.
 
+mod checked;
 mod cycles;
 mod endings;
 mod faults;

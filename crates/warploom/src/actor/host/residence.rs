@@ -15,9 +15,9 @@ use warploom_hal::{self as hal, Event, Fault, Launch, Order, Residency};
 
 use super::group::Group;
 use super::post::{Post, Status};
+use crate::Error;
 use crate::actor::memory::Plan;
 use crate::lang::Writer;
-use crate::{Error, ErrorKind};
 
 #[derive(Default)]
 pub(super) struct Residence {
