@@ -27,7 +27,7 @@ use crate::report::Row;
 /// Runs Warploom and a peer in turn, checks both results, and compares their times.
 #[derive(Parser)]
 struct Options {
-    /// Where Warploom runs: cpu, cpu-interp, sim:N or cuda:N; `check` workloads are always on the checker [default: WARPLOOM_PLACE, else the best]
+    /// Where Warploom runs: cpu, cpu-interp, check, sim:N or cuda:N [default: WARPLOOM_PLACE, else the best]
     #[arg(long)]
     place: Option<String>,
 
@@ -76,7 +76,6 @@ fn run(options: &Options) -> Result<()> {
             writeln!(io::stderr(), "skipped {benchmark}: {obstacle}")?;
             continue;
         }
-        let ctx = benchmark.context(&ctx);
         let times = (benchmark.run)(&ctx, Size::Full).with_context(|| benchmark.to_string())?;
         let row = Row { benchmark, times };
         print(if options.json {

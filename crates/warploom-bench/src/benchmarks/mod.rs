@@ -12,7 +12,7 @@ mod tasks;
 use std::fmt;
 
 use anyhow::{Result, ensure};
-use warploom::{Context, Mode, Place};
+use warploom::{Context, Mode};
 
 use self::actors::{hop, pipelined, round_trip};
 use self::cg::Method;
@@ -39,14 +39,6 @@ impl Benchmark {
     pub fn names(&self) -> [&'static str; 2] {
         let workload = self.name.split_once('/').map_or(self.name, |names| names.0);
         [workload, self.name]
-    }
-
-    /// Where it runs, when `chosen` has been asked for.
-    pub fn context(&self, chosen: &Context) -> Context {
-        match self.names() {
-            ["check", _] => chosen.on(&Place::check()),
-            _ => chosen.clone(),
-        }
     }
 }
 
@@ -204,19 +196,19 @@ pub const ALL: &[Benchmark] = &[
     Benchmark {
         name: "check/reduction",
         peer: Peer::Oclgrind,
-        work: "checking a tree reduction of 2^18 f32",
+        work: "a tree reduction of 2^18 f32",
         run: checker::reduction_against_oclgrind,
     },
     Benchmark {
         name: "check/product",
         peer: Peer::Oclgrind,
-        work: "checking a tiled product of 128 x 128 f32",
+        work: "a tiled product of 128 x 128 f32",
         run: checker::product_against_oclgrind,
     },
     Benchmark {
         name: "check/scale",
         peer: Peer::SmallLaunches,
-        work: "checking two passes over 2^24 f32",
+        work: "two passes over 2^24 f32",
         run: checker::whole_against_parts,
     },
 ];
@@ -282,16 +274,22 @@ fn check<T: Copy + Into<f64>>(
 mod tests {
     use std::io::{self, Write};
 
+    use warploom::Place;
+
     use super::*;
 
     #[test]
     fn both_sides_of_every_benchmark_are_right() {
-        let ctx = Context::new().unwrap();
+        let (usual, checker) = (Context::new().unwrap(), Place::check());
         for benchmark in ALL {
+            let ctx = match benchmark.names() {
+                ["check", _] => usual.on(&checker),
+                _ => usual.clone(),
+            };
             if let Some(obstacle) = benchmark.peer.obstacle(&ctx) {
                 // The test harness captures `eprintln!`, but not this.
                 let _ = writeln!(io::stderr(), "skipped {benchmark}: {obstacle}");
-            } else if let Err(error) = (benchmark.run)(&benchmark.context(&ctx), Size::Small) {
+            } else if let Err(error) = (benchmark.run)(&ctx, Size::Small) {
                 panic!("{benchmark}: {error:#}");
             }
         }

@@ -7,7 +7,7 @@ pub mod rayon;
 pub mod tokio;
 
 use anyhow::{Result, anyhow};
-use warploom::Context;
+use warploom::{Context, Engine};
 
 /// What a benchmark's other side is written with.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ pub enum Peer {
     BareCuda,
     /// OpenCL C under Oclgrind's race detector.
     Oclgrind,
-    /// Warploom itself, with the problem cut into 16 launches.
+    /// The checker itself, with the problem cut into 16 launches.
     SmallLaunches,
 }
 
@@ -59,6 +59,9 @@ impl Peer {
     pub fn obstacle(self, ctx: &Context) -> Option<String> {
         match self {
             Self::NativeCuda => nested::obstacle(ctx),
+            Self::Oclgrind | Self::SmallLaunches if ctx.engine() != Engine::Checker => {
+                Some("it measures the checker; use `--place check --only check`".to_owned())
+            }
             Self::Oclgrind => oclgrind::obstacle(),
             Self::Echo | Self::Launch | Self::BareCuda => {
                 gpu_of(ctx).err().map(|why| why.to_string())
