@@ -53,8 +53,13 @@ const LAUNCH_TUNING: LaunchTuning = LaunchTuning {
     blocks_per_processor: 4,
 };
 
-/// As on a GPU, so that there are warps and blocks to race with each other.
-const CHECK_BLOCK_SIZE: u32 = 256;
+/// Blocks as on a GPU, and an index for each thread, whose clocks then speak of that index alone.
+const CHECK_TUNING: ElementTuning = ElementTuning {
+    block_size: 256,
+    max_rounds: 1,
+    min_reducing_rounds: 1,
+    ..ELEMENT_TUNING
+};
 
 /// The same on every machine, so that launches have the same shapes and give the same reports.
 const CHECK_WORKERS: NonZero<u16> = NonZero::new(2).unwrap();
@@ -119,9 +124,8 @@ impl CpuDevice {
     pub fn checker(number: usize, settings: &Settings) -> Result<Self> {
         let mut device = Self::open(Engine::Checker, None, &settings.for_checker())?;
         device.checker = Some(Arc::new(Checker::new(number, settings.check)));
-        device.info.element_tuning.block_size = CHECK_BLOCK_SIZE;
-        device.info.element_tuning.min_reducing_rounds = 1;
-        device.info.launch_tuning.block_size = CHECK_BLOCK_SIZE;
+        device.info.element_tuning = CHECK_TUNING;
+        device.info.launch_tuning.block_size = CHECK_TUNING.block_size;
         Ok(device.with_own_memory())
     }
 

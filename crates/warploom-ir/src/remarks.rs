@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{FaultSite, Handle, Memory, Operand};
+use crate::{FaultSite, Handle, Memory, MemoryOrder, Operand};
 
 /// The most values that one [`Note`](crate::Op::Note) has.
 pub const MAX_NOTE_VALUES: usize = 3;
@@ -19,8 +19,10 @@ pub enum Note {
     LaunchAfter,
     /// It begins in the launch with the given record, in the block of the given rank there.
     Enter,
-    /// It returns from a function that has a barrier, so it is not expected at the next.
+    /// It returns from a function that has a barrier. If it does nothing more, no barrier expects it.
     Leave,
+    /// The compare-and-exchange that comes next has these orders, for success and for failure.
+    Orders([MemoryOrder; 2]),
     /// The checker's own, with values of any type.
     Probe(u16),
 }
@@ -58,6 +60,8 @@ pub enum Purpose {
     Data,
     /// It is shared or scratch memory.
     Scratch,
+    /// It is a collective's shared memory, which carries nothing from one call to the next.
+    Collective,
     /// Each element is one thread's, whichever index that is working on.
     Partials,
 }

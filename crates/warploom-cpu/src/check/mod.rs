@@ -1,7 +1,7 @@
 //! The checker: the interpreter, with a [`watch`] on all that threads do to each other.
 //!
 //! 1. [`probes`] puts a note beside each access, fence, barrier and shuffle of a kernel. The
-//!    interpreter knows nothing more of the checker than to hand it those.
+//!    interpreter only hands those on, and [`sites`] says what each means.
 //! 2. One worker makes the whole of a [`run`]: a launch on all its places, with all its descendants.
 //!    [`turns`] chooses the block that goes next, by a [`schedule`] that depends only on the seed.
 //! 3. The watch keeps a [`shadow`] of each array, which says who last accessed each scalar and when.
@@ -21,6 +21,7 @@ mod report;
 mod run;
 mod schedule;
 mod shadow;
+mod sites;
 mod spins;
 mod turns;
 mod variables;
@@ -33,9 +34,9 @@ use warploom_ir::Kernel;
 
 pub(crate) use marks::{MarkedMemory, Marks};
 pub(crate) use meeting::CheckMeeting;
-use probes::{Family, Member};
 use profile::Profile;
 pub(crate) use run::{run, watch_stay};
+use sites::{Family, Member};
 
 /// What is asked of the checker.
 #[derive(Clone, Copy, Debug)]

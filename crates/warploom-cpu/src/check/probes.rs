@@ -4,192 +4,15 @@
 //! the accesses that the cutting adds have none. A note follows its statement, and so has the lanes
 //! that ran that together.
 
-use std::collections::BTreeSet;
-
 use warploom_hal::{Error, Result};
 use warploom_ir::analysis::{contains, may_wait, use_counts};
 use warploom_ir::{
     Address, AtomicOp, Atomicity, Block, Builder, CompareOp, Expr, Kernel, Location, Memory,
-    MemoryOrder, MemoryScope, Note, Op, Operand, Reach, Stmt, Type,
+    MemoryOrder, MemoryScope, Note, Op, Operand, Purpose, Stmt, Type,
 };
 
-use super::spins::polls_plain_memory;
-
-/// What a note means, and what its values are.
-#[derive(Clone, Copy)]
-pub(super) enum Probe {
-    /// The index, and for an [`Effect::Exchange`] whether it succeeded.
-    Access(Access),
-    Fence(Atomicity),
-    /// The lane that it asked for.
-    Shuffle,
-    WarpBarrier,
-    /// Before a barrier that is inside this many loops.
-    Arrive(Reach, usize),
-    Depart,
-    /// Before a loop that has a barrier, and is inside this many others.
-    Loop(usize),
-    /// At the start of each of its rounds.
-    Round(usize),
-    /// The condition.
-    Branch,
-    /// One of the front end's.
-    Told(Note),
-    /// The thread's last.
-    End,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Access {
-    pub memory: Memory,
-    pub ty: Type,
-    pub effect: Effect,
-    pub atomicity: Option<Atomicity>,
-    /// Whether it is in a loop that may be waiting for another thread.
-    pub is_in_wait: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Effect {
-    Load,
-    Store,
-    Swap,
-    Update,
-    Exchange,
-}
-
-/// All that decides what an access conflicts with.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Class {
-    pub writes: bool,
-    /// None for a plain access.
-    pub scope: Option<MemoryScope>,
-}
-
-impl Class {
-    pub const READ: Self = Self {
-        writes: false,
-        scope: None,
-    };
-    pub const WRITE: Self = Self {
-        writes: true,
-        scope: None,
-    };
-
-    /// Whether the two must be ordered, if no scope narrower than `apart` has both their threads.
-    pub fn conflicts(self, other: Self, apart: MemoryScope) -> bool {
-        (self.writes || other.writes) && self.scope.min(other.scope) < Some(apart)
-    }
-}
-
-impl Access {
-    pub fn class(self) -> Class {
-        Class {
-            writes: self.effect != Effect::Load,
-            scope: self.atomicity.map(|atomicity| atomicity.scope),
-        }
-    }
-}
-
-pub(super) struct Site {
-    pub probe: Probe,
-    pub location: Location,
-}
-
-/// One of a launch's kernels, as the watch sees it.
-pub(super) struct Member {
-    /// As it was before the probes.
-    pub kernel: Kernel,
-    pub sites: Vec<Site>,
-    /// The most loops round any barrier.
-    pub barrier_depth: usize,
-    /// How it uses each of its shared arrays.
-    pub shared: Vec<Habit>,
-    /// Whether it uses what it reads from an atomic of the user's.
-    pub has_own_atomics: bool,
-    /// Whether what it does depends on what others have done, so that another order may show more.
-    heeds_others: bool,
-}
-
-/// How an array is accessed.
-#[derive(Clone)]
-pub(super) struct Habit {
-    pub classes: BTreeSet<Class>,
-    /// The size of the least scalar.
-    pub grain: usize,
-}
-
-impl Habit {
-    fn of<'s>(memory: Memory, sites: impl Iterator<Item = &'s Site>) -> Self {
-        let (mut classes, mut grain) = (BTreeSet::new(), Type::U64.size());
-        for site in sites {
-            if let Probe::Access(access) = site.probe
-                && access.memory == memory
-            {
-                classes.insert(access.class());
-                grain = grain.min(access.ty.size());
-            }
-        }
-        Self { classes, grain }
-    }
-}
-
-/// What is known of all the kernels of a launch together.
-pub(super) struct Family {
-    pub buffers: Vec<Habit>,
-    /// The scopes in which one thread may hand its writes to another, narrowest first.
-    pub scopes: Vec<MemoryScope>,
-    pub has_fences: bool,
-    /// Whether a continuation or a wide barrier may need what a block knew at its end.
-    pub has_heirs: bool,
-    /// Whether nothing orders its threads but barriers of whole blocks.
-    pub has_only_barriers: bool,
-    pub heeds_others: bool,
-}
-
-impl Family {
-    pub fn of<'m>(root: &Kernel, members: impl Iterator<Item = &'m Member> + Clone) -> Self {
-        let sites = || members.clone().flat_map(|member| &member.sites);
-        let has = |test: fn(&Probe) -> bool| sites().any(|site| test(&site.probe));
-        let atomicities = || {
-            sites().filter_map(|site| match site.probe {
-                Probe::Access(access) => access.atomicity,
-                Probe::Fence(atomicity) => Some(atomicity),
-                _ => None,
-            })
-        };
-        let hands_over = atomicities().any(|atomicity| releases(atomicity.order))
-            && atomicities().any(|atomicity| acquires(atomicity.order));
-        let scopes = atomicities().map(|atomicity| atomicity.scope);
-        let scopes: BTreeSet<_> = scopes
-            .filter(|&s| hands_over && s > MemoryScope::Thread)
-            .collect();
-        let habit = |(buffer, _)| Habit::of(Memory::Buffer(buffer), sites());
-        Self {
-            buffers: root.buffers.iter().map(habit).collect(),
-            has_fences: has(|probe| matches!(probe, Probe::Fence(_))),
-            has_heirs: has(|probe| {
-                matches!(
-                    probe,
-                    Probe::Told(Note::LaunchAfter) | Probe::Arrive(Reach::Grid | Reach::Places, _)
-                )
-            }),
-            has_only_barriers: scopes.is_empty()
-                && root.waves.is_none()
-                && !has(|probe| matches!(probe, Probe::WarpBarrier)),
-            scopes: Vec::from_iter(scopes),
-            heeds_others: members.clone().any(|member| member.heeds_others),
-        }
-    }
-}
-
-pub(super) fn acquires(order: MemoryOrder) -> bool {
-    !matches!(order, MemoryOrder::Relaxed | MemoryOrder::Release)
-}
-
-pub(super) fn releases(order: MemoryOrder) -> bool {
-    !matches!(order, MemoryOrder::Relaxed | MemoryOrder::Acquire)
-}
+use super::sites::{Access, Effect, Habit, Member, Probe, Site};
+use super::spins::{only_waits, polls_plain_memory};
 
 /// A copy of one member with its probes, and what they mean.
 pub(super) fn insert(source: &Kernel) -> Result<(Kernel, Member)> {
@@ -211,6 +34,7 @@ pub(super) fn insert(source: &Kernel) -> Result<(Kernel, Member)> {
         is_in_wait: false,
         has_waits: false,
         has_own_atomics: false,
+        orders: None,
     };
     prober.copy(&source.body);
     prober.probe(Probe::End, []);
@@ -244,6 +68,8 @@ struct Prober {
     is_in_wait: bool,
     has_waits: bool,
     has_own_atomics: bool,
+    /// Those of the next compare-and-exchange.
+    orders: Option<[MemoryOrder; 2]>,
 }
 
 impl Prober {
@@ -286,6 +112,7 @@ impl Prober {
                     self.probe(Probe::End, []);
                     self.b.push(Op::Return);
                 }
+                Op::Note(Note::Orders(orders), _) => self.orders = Some(orders),
                 Op::Note(note, ref values) => self.probe(Probe::Told(note), values.clone()),
                 _ => {
                     self.b.push(op.clone());
@@ -317,12 +144,20 @@ impl Prober {
             self.probe(Probe::Loop(depth), []);
             self.depth += 1;
         }
+        let has_laps = if waits {
+            !only_waits(&self.b.kernel, body)
+        } else {
+            is_counted
+        };
         let was_in_wait = self.is_in_wait;
         self.is_in_wait |= waits;
         let body = self.nested(|this| {
             this.b.kernel.body.extend(fence);
             if is_counted {
                 this.probe(Probe::Round(depth), []);
+            }
+            if has_laps {
+                this.probe(Probe::Lap, []);
             }
             this.copy(body);
         });
@@ -332,6 +167,7 @@ impl Prober {
 
     /// Adds the note for a simple statement, if it needs one.
     fn follow(&mut self, op: &Op) {
+        let mut atomicity = op.order();
         let (effect, outcome) = match *op {
             Op::Fence(atomicity) => return self.probe(Probe::Fence(atomicity), []),
             Op::WarpBarrier => return self.probe(Probe::WarpBarrier, []),
@@ -345,10 +181,19 @@ impl Prober {
                 },
             ) => (Effect::Swap, None),
             Op::Let(_, Expr::Atomic { .. }) => (Effect::Update, None),
-            Op::Let(old, Expr::CompareExchange { expected, .. }) => {
+            Op::Let(
+                old,
+                Expr::CompareExchange {
+                    expected,
+                    order: both,
+                    ..
+                },
+            ) => {
+                let [order, failure] = self.orders.take().unwrap_or([both.order; 2]);
+                atomicity = Some(Atomicity { order, ..both });
                 let [old, expected] = [Operand::Value(old), expected].map(|a| self.bits_of(a));
                 let succeeded = self.b.compare(CompareOp::Eq, old, expected);
-                (Effect::Exchange, Some(succeeded))
+                (Effect::Exchange(failure), Some(succeeded))
             }
             _ => return,
         };
@@ -360,22 +205,17 @@ impl Prober {
         else {
             return;
         };
+        let variable = self.b.kernel.remarks.variables.get(&memory);
         let is_used = matches!(op, Op::Let(value, _) if self.uses[value.index()] > 0);
-        self.has_own_atomics |= is_used
-            && op.order().is_some()
-            && self
-                .b
-                .kernel
-                .remarks
-                .variables
-                .get(&memory)
-                .is_some_and(|v| v.name.is_some());
+        self.has_own_atomics |=
+            is_used && atomicity.is_some() && variable.is_some_and(|own| own.name.is_some());
         let access = Access {
             memory,
             ty,
             effect,
-            atomicity: op.order(),
+            atomicity,
             is_in_wait: self.is_in_wait,
+            is_in_collective: variable.is_some_and(|own| own.purpose == Purpose::Collective),
         };
         let values = Vec::from_iter([index].into_iter().chain(outcome));
         self.probe(Probe::Access(access), values);

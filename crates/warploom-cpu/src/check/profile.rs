@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use warploom_hal::{Cost, LineProfile};
 use warploom_ir::{Memory, WARP};
 
-use super::probes::{Access, Member, Probe};
+use super::sites::{Access, Member, Probe};
 use crate::engine::Mask;
 
 const SECTOR: usize = 32;

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use warploom_ir::MemoryScope;
 
 use super::clock::{BlockId, Clock, Time};
-use super::probes::{Class, Habit};
+use super::sites::{Class, Habit};
 
 /// The scalars whose records are made together, when the first of them is accessed.
-const PAGE: usize = 128;
+const PAGE: usize = 32;
 
 /// An access. With a time of 0 it is none, which everything follows.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -66,8 +66,10 @@ struct Record {
     reads: [Stamp; 2],
 }
 
-#[derive(Default)]
 struct Crowd {
+    /// The first to join, and how far from that any other has been.
+    founder: Stamp,
+    spread: Distance,
     /// Unused for plain reads, whose record has these.
     first: [Stamp; 2],
     rest: Vec<Stamp>,
@@ -178,6 +180,10 @@ impl Shadow {
             let Some(crowd) = self.crowds.get(&(scalar, rival)) else {
                 continue;
             };
+            let furthest = crowd.spread.max(view.distance(own, crowd.founder));
+            if !class.conflicts(rival, furthest.scope()) {
+                continue;
+            }
             let races = |&earlier: &Stamp| {
                 !view.follows(earlier)
                     && class.conflicts(rival, view.distance(own, earlier).scope())
@@ -194,7 +200,14 @@ impl Shadow {
     }
 
     fn join_crowd(&mut self, scalar: usize, (own, class): (Stamp, Class), view: &impl Viewpoint) {
-        let Crowd { first, rest } = self.crowds.entry((scalar, class)).or_default();
+        let crowd = self.crowds.entry((scalar, class)).or_insert(Crowd {
+            founder: own,
+            spread: Distance::Warp,
+            first: Default::default(),
+            rest: Vec::new(),
+        });
+        crowd.spread = crowd.spread.max(view.distance(own, crowd.founder));
+        let Crowd { first, rest, .. } = crowd;
         if class != Class::READ && admit(first, own, view) {
             return;
         }

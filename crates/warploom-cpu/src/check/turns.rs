@@ -12,19 +12,22 @@ use parking_lot::Mutex;
 use warploom_ir::Reach;
 
 use super::schedule::Schedule;
-use super::watch::{Halt, Post, Wait, Watch};
+use super::watch::{Halt, Post, Stall, Wait, Watch};
 use crate::engine::Report;
 use crate::frame::Line;
 use crate::launch::CpuLaunch;
 use crate::runner::Runner;
 use crate::turns::{Block, Progress};
 
-/// Threads that count as they spin are never seen to repeat themselves. They are taken to be waiting
-/// once their warps have polled this often with no change to memory.
-const MOST_FRUITLESS_POLLS: u64 = 1 << 21;
+/// A sweep that a barrier broke off may have begun before the last change, so one is not enough.
+const MOST_CALM_ROUNDS: u32 = 2;
 
-/// A party that has polled this often may be waiting, whatever it has changed, and is given company.
-const MOST_LONE_POLLS: u64 = 2 * MOST_FRUITLESS_POLLS;
+/// Threads that count as they spin never repeat themselves, so their rounds are not calm. They are stuck
+/// once none has done anything else for this many, by which all have seen the last change.
+const MOST_FRUITLESS_ROUNDS: u32 = 64;
+
+/// A party that has polled this often may be waiting, whatever else it has done, and is given company.
+const MOST_LONE_POLLS: u64 = 1 << 22;
 
 /// A launch on one place, with its observer.
 pub(super) struct Watched {
@@ -74,10 +77,10 @@ pub(super) unsafe fn run(
         running: Vec::new(),
         spare_frames: Vec::new(),
     };
-    let mut first_wait = None;
-    let outcome = turns.run_all(parties(launches, schedule).peekable(), &mut first_wait);
-    if let Some(wait) = first_wait {
-        watch.lock().report_lone_wait(wait);
+    let mut stall = None;
+    let outcome = turns.run_all(parties(launches, schedule).peekable(), &mut stall);
+    if let Some((stall, waits)) = stall {
+        watch.lock().report_stall(stall, waits);
     }
     outcome
 }
@@ -102,49 +105,51 @@ fn parties(launches: &[Watched], schedule: Schedule) -> Box<dyn Iterator<Item = 
 }
 
 impl Turns<'_> {
-    /// Leaves in `first_wait` that of a party which others had to come to the aid of.
+    /// Leaves in `stall` any that there was, with the waits of its blocks.
     fn run_all(
         &mut self,
         mut parties: Peekable<impl Iterator<Item = Party>>,
-        first_wait: &mut Option<Wait>,
+        stall: &mut Option<(Stall, Vec<Wait>)>,
     ) -> Result<(), Stopped> {
-        let (mut room, mut calm_rounds, mut polls_at_start) = (1, 0, 0);
+        let (mut room, mut polls_at_start) = (1, 0);
+        let (mut calm_rounds, mut fruitless_rounds) = (0, 0);
         let most = self.launches[0].launch.most_residents();
         loop {
             while self.running.len() < room
                 && let Some(party) = parties.next()
             {
                 party.into_iter().for_each(|block| self.start(block));
-                (calm_rounds, polls_at_start) = (0, self.watch.lock().polls());
+                (calm_rounds, fruitless_rounds) = (0, 0);
+                polls_at_start = self.watch.lock().polls();
             }
             if self.running.is_empty() {
                 return Ok(());
             }
-            // A sweep that a barrier broke off may have begun before the last change, so one is not enough.
-            calm_rounds = match self.round()? | self.open_barriers()? {
-                true => 0,
-                false => calm_rounds + 1,
-            };
+            let is_stirred = self.round()? | self.open_barriers()?;
             let mut watch = self.watch.lock();
+            calm_rounds = if is_stirred { 0 } else { calm_rounds + 1 };
+            fruitless_rounds = if watch.take_progress() {
+                0
+            } else {
+                fruitless_rounds + 1
+            };
             let crowd = most.max(2 * self.running.len());
-            if calm_rounds < 2 && watch.fruitless_polls() < MOST_FRUITLESS_POLLS {
+            if calm_rounds < MOST_CALM_ROUNDS && fruitless_rounds < MOST_FRUITLESS_ROUNDS {
                 if room == 1 && watch.polls() - polls_at_start > MOST_LONE_POLLS {
                     room = crowd;
                 }
                 continue;
             }
-            let waits = self.waits(&watch);
-            if parties.peek().is_none() {
-                watch.report_deadlock(waits);
-                *first_wait = None;
-                return Err((0, Halt.into()));
+            let verdict = match parties.peek() {
+                None => Stall::Deadlock,
+                Some(_) if room > 1 => Stall::Crowded,
+                Some(_) => Stall::Relieved,
+            };
+            *stall = Some((verdict, self.waits(&watch)));
+            match verdict {
+                Stall::Relieved => room = crowd,
+                Stall::Deadlock | Stall::Crowded => return Err((0, Halt.into())),
             }
-            *first_wait = first_wait.take().or(waits.into_iter().next());
-            if room > 1 {
-                return Err((0, Halt.into()));
-            }
-            room = crowd;
-            watch.forget_polls();
         }
     }
 

@@ -10,4 +10,4 @@ pub use control::{
     accessed_arrays, assigned_locals, contains, escapes, falls_through, size, use_counts, walk,
 };
 pub use shapes::{Lockstep, Shape, Shapes};
-pub use waiting::may_wait;
+pub use waiting::{exit_depends_on, may_wait};

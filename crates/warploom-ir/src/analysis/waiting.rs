@@ -4,6 +4,7 @@
 //! what an atomic in it finds decides whether the thread leaves, and not even then if it is a
 //! [lock-free](super::lock_free) retry or [draws](super::draws) work from a queue.
 
+use std::collections::BTreeSet;
 use std::ptr;
 
 use rustc_hash::FxHashSet;
@@ -25,25 +26,19 @@ fn exit_depends_on_others(kernel: &Kernel, body: &Block) -> bool {
     }) {
         return false;
     }
-    let mut influence = Influence {
-        kernel,
+    let source = Source::Others {
         acquires: contains(body, acquires),
-        draws: draws(body),
-        swayed: FxHashSet::default(),
-        pending: FxHashSet::default(),
-        returns: false,
     };
-    loop {
-        let known = influence.swayed.len();
-        influence.block(body, false);
-        // A jump is still pending if its scope is outside the loop.
-        if influence.returns || !influence.pending.is_empty() {
-            return true;
-        }
-        if influence.swayed.len() == known {
-            return false;
-        }
-    }
+    let mut influence = Influence::new(kernel, source);
+    influence.draws = draws(body);
+    influence.reaches_an_exit(body)
+}
+
+/// Whether these locals have a say in when a thread leaves the loop with this body, even by a fault.
+pub fn exit_depends_on(kernel: &Kernel, body: &Block, locals: &BTreeSet<Handle<Local>>) -> bool {
+    let mut influence = Influence::new(kernel, Source::Locals);
+    (influence.swayed).extend(locals.iter().copied().map(Thing::Local));
+    influence.reaches_an_exit(body)
 }
 
 /// Whether plain loads after this statement may see what other threads have newly written.
@@ -62,11 +57,18 @@ enum Thing {
     Jump(Handle<Label>),
 }
 
-/// Follows what other threads can sway, through both data and control.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    /// Other threads, with whether the loop has a statement that [`acquires`].
+    Others { acquires: bool },
+    /// Those that are swayed from the start.
+    Locals,
+}
+
+/// Follows what a source can sway, through both data and control.
 struct Influence<'k> {
     kernel: &'k Kernel,
-    /// Whether the loop has a statement that [`acquires`].
-    acquires: bool,
+    source: Source,
     draws: Vec<Draw<'k>>,
     swayed: FxHashSet<Thing>,
     /// The scopes that a swayed jump may have left before this point.
@@ -75,7 +77,32 @@ struct Influence<'k> {
     returns: bool,
 }
 
-impl Influence<'_> {
+impl<'k> Influence<'k> {
+    fn new(kernel: &'k Kernel, source: Source) -> Self {
+        Self {
+            kernel,
+            source,
+            draws: Vec::new(),
+            swayed: FxHashSet::default(),
+            pending: FxHashSet::default(),
+            returns: false,
+        }
+    }
+
+    fn reaches_an_exit(&mut self, body: &Block) -> bool {
+        loop {
+            let known = self.swayed.len();
+            self.block(body, false);
+            // A jump is still pending if its scope is outside the loop.
+            if self.returns || !self.pending.is_empty() {
+                return true;
+            }
+            if self.swayed.len() == known {
+                return false;
+            }
+        }
+    }
+
     fn block(&mut self, block: &Block, in_swayed_branch: bool) {
         for stmt in block {
             let mut is_swayed = in_swayed_branch || !self.pending.is_empty();
@@ -115,6 +142,7 @@ impl Influence<'_> {
                 self.pending.insert(label);
             }
             Op::Return => self.returns |= is_swayed,
+            Op::Check { .. } if self.source == Source::Locals => self.returns |= is_swayed,
             Op::If(..) => op.blocks().for_each(|arm| self.block(arm, is_swayed)),
             Op::Scope(label, ref body) => {
                 self.block(body, is_swayed);
@@ -139,8 +167,11 @@ impl Influence<'_> {
                 let memory = address.memory;
                 let others_write =
                     self.kernel.is_writable(memory) && !matches!(memory, Memory::Private(_));
-                (self.acquires && others_write) || self.swayed.contains(&Thing::Array(memory))
+                (self.source == Source::Others { acquires: true } && others_write)
+                    || self.swayed.contains(&Thing::Array(memory))
             }
+            _ if self.source == Source::Locals => (expr.address())
+                .is_some_and(|address| self.swayed.contains(&Thing::Array(address.memory))),
             _ => expr.order().is_some(),
         }
     }

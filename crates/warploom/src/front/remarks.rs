@@ -39,7 +39,7 @@ impl Lowering {
     pub fn remark(&mut self, whole: &Place, name: Option<&'static str>, purpose: Purpose) {
         let (memory, mut element, indexing) = match whole {
             Place::Stored(only) => match &only.layout {
-                Layout::Array(element, _) if purpose == Purpose::Scratch => {
+                Layout::Array(element, _) if matches!(only.memory, Memory::Shared(_)) => {
                     (only.memory, &**element, Indexing::Slice)
                 }
                 layout => (only.memory, layout, Indexing::One),

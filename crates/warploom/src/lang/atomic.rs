@@ -300,14 +300,16 @@ fn fetch(cx: &mut Lowering, arguments: &[Val], op: AtomicOp) -> Lowered<Val> {
 
 fn exchange_if(cx: &mut Lowering, arguments: &[Val]) -> Lowered<Val> {
     let [expected, new] = cx.scalars(&arguments[1..])?;
+    let orders = [order(&arguments[3]), load_order(cx, &arguments[4])?];
     // The IR has one ordering, so it takes the weakest that covers both.
-    let order = match (order(&arguments[3]), load_order(cx, &arguments[4])?) {
-        (_, MemoryOrder::SeqCst) => MemoryOrder::SeqCst,
-        (MemoryOrder::Relaxed, failure) => failure,
-        (MemoryOrder::Release, MemoryOrder::Acquire) => MemoryOrder::AcqRel,
-        (success, _) => success,
+    let order = match orders {
+        [_, MemoryOrder::SeqCst] => MemoryOrder::SeqCst,
+        [MemoryOrder::Relaxed, failure] => failure,
+        [MemoryOrder::Release, MemoryOrder::Acquire] => MemoryOrder::AcqRel,
+        [success, _] => success,
     };
     access(cx, &arguments[0], order, |cx, address, order| {
+        cx.note(warploom_ir::Note::Orders(orders), &[]);
         let old = cx.builder.compute(Expr::CompareExchange {
             address,
             expected,

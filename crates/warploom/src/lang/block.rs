@@ -54,7 +54,8 @@ impl Block {
     /// source is a different array, and so is each call of a `#[device]` function that makes one.
     #[intrinsic(|cx, _| {
         let array = cx.shared_array::<T>(N);
-        cx.remark(&array.pointee(), None, Purpose::Scratch);
+        let purpose = if cx.is_in_library() { Purpose::Collective } else { Purpose::Scratch };
+        cx.remark(&array.pointee(), None, purpose);
         Ok(array)
     })]
     pub fn shared<T: SharedElement, const N: usize>(self) -> Shared<[T; N]> {

@@ -70,6 +70,23 @@ fn helper_returns_early<const MENDED: bool>(t: Thread, x: &mut [u32]) {
     t.sync(); // helper_returns_early
 }
 
+#[device]
+fn sync_if_below(t: Thread, end: usize) {
+    if t.rank() >= end {
+        return;
+    }
+    t.sync(); // work_after_the_helper
+}
+
+#[kernel]
+fn work_after_the_helper<const MENDED: bool>(t: Thread, x: &mut [u32]) {
+    x[t.rank()] = 1;
+    sync_if_below(t, 50);
+    if !MENDED {
+        x[t.rank()] = 2;
+    }
+}
+
 #[kernel]
 fn collective_in_a_branch<const MENDED: bool>(t: Thread, out: &mut [u32]) {
     let counts = t.rank() % 2 == 1;
@@ -117,6 +134,8 @@ bugs! {
         => ctx.launch(con(64), skipped_round::<MENDED>(&zeros(ctx, 64)));
     helper_returns_early: "threads wait at different barriers"
         => ctx.launch(con(64), helper_returns_early::<MENDED>(&zeros(ctx, 50)));
+    work_after_the_helper: "only part of a block reaches this barrier"
+        => ctx.launch(con(64), work_after_the_helper::<MENDED>(&zeros(ctx, 64)));
     collective_in_a_branch: "only part of a block reaches this barrier"
         => ctx.launch(con(64), collective_in_a_branch::<MENDED>(&zeros(ctx, 64)));
     own_exit_test: "only part of a block reaches this barrier"

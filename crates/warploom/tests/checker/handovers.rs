@@ -204,6 +204,41 @@ fn plain_flag<const MENDED: bool>(t: Thread, plain: &mut u32, atomic: &Atomic<u3
     }
 }
 
+#[kernel]
+fn once<const MENDED: bool>(t: Thread, state: &Atomic<u32>, x: &mut [u32]) {
+    loop {
+        match state.compare_exchange(0, 1, Acquire, if MENDED { Acquire } else { Relaxed }) {
+            Ok(_) => {
+                x[0] = 7; // once
+                state.store(2, Release);
+            }
+            Err(2) => break,
+            Err(_) => {}
+        }
+    }
+    x[1 + t.rank()] = x[0]; // once
+}
+
+/// An exchange that fails only reads.
+#[kernel]
+fn narrow_exchange<const MENDED: bool>(_: Thread, flag: &Atomic<u32>) {
+    let (flag, expected) = (flag.scoped(Block), u32::from(MENDED));
+    _ = flag.compare_exchange(expected, 2, Relaxed, Relaxed); // narrow_exchange
+}
+
+/// Elsewhere, a thread would take the first two indices in turn.
+#[kernel]
+fn release_by_a_later_index<const MENDED: bool>(i: usize, flag: &Atomic<u32>, x: &mut [u32]) {
+    if i == 0 {
+        x[0] = 7; // release_by_a_later_index
+    }
+    if i == if MENDED { 0 } else { 256 } {
+        flag.store(1, Release);
+    } else if i == 299_999 && flag.load(Acquire) == 1 {
+        x[1] = x[0]; // release_by_a_later_index
+    }
+}
+
 /// A barrier for a grid, made by hand.
 #[kernel]
 fn own_barrier<const MENDED: bool>(
@@ -264,6 +299,12 @@ bugs! {
     };
     plain_flag: "data race on `*plain`"
         => ctx.launch(con(33), plain_flag::<MENDED>(&flag(ctx), &flag(ctx)));
+    once: "data race on `x[0]`"
+        => ctx.launch(par(3).con(8), once::<MENDED>(&flag(ctx), &zeros(ctx, 25)));
+    narrow_exchange: "data race on `*flag`"
+        => ctx.launch(par(2).con(8), narrow_exchange::<MENDED>(&flag(ctx)));
+    release_by_a_later_index: "data race on `x[0]`"
+        => ctx.parallel_for(300_000, release_by_a_later_index::<MENDED>(&flag(ctx), &zeros(ctx, 2)));
     own_barrier: "data race on `x["
         => ctx.launch(con(3).con(32), own_barrier::<MENDED>(&flag(ctx), &zeros(ctx, 96), &zeros(ctx, 96)));
 }

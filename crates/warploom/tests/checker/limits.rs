@@ -68,6 +68,28 @@ fn sequentially_consistent_counters_are_followed() -> Result<()> {
     Ok(())
 }
 
+#[kernel]
+fn transfer(i: usize, locks: &[Atomic<u32>], accounts: &mut [u32]) {
+    let from = (i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % (locks.len() - 9);
+    let to = from + 1 + i % 9;
+    while locks[from].swap(1, Acquire) == 1 {}
+    while locks[to].swap(1, Acquire) == 1 {}
+    accounts[from] -= 1;
+    accounts[to] += 1;
+    locks[to].store(0, Release);
+    locks[from].store(0, Release);
+}
+
+/// So would this.
+#[test]
+fn many_locks_that_are_taken_in_pairs_are_followed() -> Result<()> {
+    let ctx = checker(0);
+    let accounts = ctx.data(vec![1000; 300]);
+    ctx.parallel_for(20_000, transfer(&zeros(&ctx, 300), &accounts))?;
+    assert_eq!(accounts.to_vec()?.iter().sum::<u32>(), 300_000);
+    Ok(())
+}
+
 #[test]
 fn past_the_limit_it_refuses_and_carries_on() {
     output_of(&[("WARPLOOM_CHECK_MEMORY", "100kB")], || {
@@ -107,11 +129,49 @@ fn search(t: Thread, flags: &[Atomic<u32>], ends: Out<[u32]>) {
     ends[t.rank()] = i as u32;
 }
 
+/// The first block works for long and writes nothing, while the second counts as it waits.
+#[kernel]
+fn give_up_late(t: Thread, stop: &Atomic<u32>, limit: &mut u32, out: Out<[u32]>) {
+    let mut tries = 0;
+    if t.block().index() == 0 {
+        while tries < *limit {
+            tries += 1;
+        }
+        for _ in 0..5000 {
+            if stop.load(Relaxed) == 1 {
+                break;
+            }
+        }
+        stop.store(1, Relaxed);
+    }
+    while stop.load(Relaxed) == 0 {
+        tries += 1;
+    }
+    out[t.rank()] = tries;
+}
+
+#[kernel]
+fn count_through_a_collective(t: Thread, out: Out<[u32]>) {
+    let mut count = 0;
+    while count < 5000 {
+        count = t.block().reduce(count + 1, Max);
+    }
+    out[t.rank()] = count;
+}
+
 #[test]
-fn a_long_search_among_atomics_is_no_deadlock() -> Result<()> {
-    let (ctx, len) = (checker(0), (1 << 21) + 1000);
-    let ends = zeros(&ctx, 1);
-    ctx.launch(con(1), search(&zeros(&ctx, len), &ends))?;
-    assert_eq!(ends.to_vec()?, [len as u32]);
+fn a_long_loop_with_an_end_of_its_own_is_no_deadlock() -> Result<()> {
+    let ctx = checker(0);
+    let out = zeros(&ctx, 2);
+    ctx.launch(con(1), search(&zeros(&ctx, 5000), &out.part(0..1)?))?;
+    assert_eq!(out.to_vec()?[0], 5000);
+    ctx.launch(
+        con(2).con(1),
+        give_up_late(&ctx.scalar(0), &ctx.scalar(5000), &out),
+    )?;
+    assert_eq!(out.to_vec()?[0], 5000);
+    let out = zeros(&ctx, 33);
+    ctx.launch(con(33), count_through_a_collective(&out))?;
+    assert_eq!(out.to_vec()?, [5000; 33]);
     Ok(())
 }

@@ -62,6 +62,33 @@ fn barrier_among_par_blocks(t: Thread, arrived: &Atomic<u32>) {
     while (arrived.load(Acquire) as usize) < t.size() {} // barrier_among_par_blocks
 }
 
+#[kernel]
+fn wait_as_a_block(t: Thread, flag: &Atomic<u32>) {
+    flag.fetch_add(1, Relaxed);
+    let mut seen = 0;
+    while seen < 128 {
+        seen = t.block().reduce(flag.load(Relaxed), Max); // wait_as_a_block
+    }
+}
+
+#[kernel]
+fn more_than_fit<const MENDED: bool>(_: Thread, lock: &Atomic<u32>) {
+    while lock.swap(1, Acquire) == 1 {} // more_than_fit
+    if MENDED {
+        lock.store(0, Release);
+    }
+}
+
+#[kernel]
+#[allow(clippy::empty_loop, reason = "that is the bug")]
+fn endless<const MENDED: bool>(_: Thread, lock: &Atomic<u32>) {
+    while lock.swap(1, Acquire) == 1 {}
+    lock.store(0, Release);
+    if !MENDED {
+        loop {} // endless
+    }
+}
+
 /// It would pass if blocks started in order of rank.
 #[kernel]
 fn chained_scan<const MENDED: bool>(t: Thread, tickets: &Atomic<u32>, sums: &[Atomic<u32>]) {
@@ -105,6 +132,13 @@ bugs! {
         let blocks = if MENDED { con(4) } else { par(4) };
         ctx.launch(blocks.con(32), barrier_among_par_blocks(&ctx.scalar(0)))
     };
+    wait_as_a_block: "wait for a block that need not be running" => {
+        let blocks = if MENDED { con(2) } else { par(2) };
+        ctx.launch(blocks.con(64), wait_as_a_block(&ctx.scalar(0)))
+    };
+    more_than_fit: "deadlock, or a wait for a block that has no room to begin"
+        => ctx.launch(par(5000).con(1), more_than_fit::<MENDED>(&ctx.scalar(0)));
+    endless: "deadlock" => ctx.launch(con(1), endless::<MENDED>(&ctx.scalar(0)));
     chained_scan: "wait for a block that need not be running"
         => ctx.launch(par(8).con(1), chained_scan::<MENDED>(&ctx.scalar(0), &zeros(ctx, 8)));
     wait_for_an_index: "wait for a block that need not be running"

@@ -11,6 +11,7 @@
 mod trie;
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
@@ -20,6 +21,9 @@ use trie::Node;
 
 /// Enough to join two clocks that differ in a few entries.
 const MOST_PROMPT_STEPS: usize = 128;
+
+/// Enough to find the last holder of each of several locks.
+const MOST_NEAR_PARTS: usize = 64;
 
 pub(super) type Time = u32;
 
@@ -58,6 +62,14 @@ enum Knowledge {
     Deferred(Arc<Union>),
 }
 
+/// How hard a clock tries to answer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effort {
+    /// It makes no join, and so may overlook what it knows.
+    Glance,
+    Full,
+}
+
 /// A join that has been put off.
 struct Union {
     /// None once it has been made.
@@ -71,18 +83,17 @@ impl Clock {
         self.0.is_none()
     }
 
-    /// Whether it can answer with no join.
-    pub fn is_settled(&self) -> bool {
-        self.0.as_ref().is_none_or(|all| all.trie().is_some())
-    }
-
-    /// Whether it knows what `group` did at `time`.
-    pub fn covers(&self, group: Group, time: Time) -> bool {
-        let known = self
-            .0
-            .as_ref()
-            .and_then(|all| all.settle().get(group.key()));
-        known >= Some(time)
+    /// Whether it knows what any of `groups` did at `time`.
+    pub fn covers(&self, groups: &[Group], time: Time, effort: Effort) -> bool {
+        let has_it = |trie: &Node| {
+            groups
+                .iter()
+                .any(|group| trie.get(group.key()) >= Some(time))
+        };
+        self.0.as_ref().is_some_and(|all| match all.trie() {
+            Some(trie) => has_it(trie),
+            None => all.any_near(has_it) || effort == Effort::Full && has_it(all.settle()),
+        })
     }
 
     pub fn learn(&mut self, group: Group, time: Time) {
@@ -129,6 +140,22 @@ impl Knowledge {
             Self::Known(trie) => Some(trie),
             Self::Deferred(union) => union.result.get(),
         }
+    }
+
+    /// Tests the tries that were joined last. Those have a lock's last holder, which is what is asked for.
+    fn any_near(&self, test: impl Fn(&Node) -> bool) -> bool {
+        let mut nearest = VecDeque::from([self.clone()]);
+        for _ in 0..MOST_NEAR_PARTS {
+            match nearest.pop_front() {
+                Some(part) if part.trie().is_some_and(|trie| test(trie)) => return true,
+                Some(Self::Deferred(union)) => {
+                    nearest.extend(union.parts.lock().iter().flatten().cloned())
+                }
+                Some(Self::Known(_)) => {}
+                None => break,
+            }
+        }
+        false
     }
 
     /// Makes the joins that it needs. There may be a chain of millions, so this does not recurse.
@@ -235,8 +262,8 @@ mod tests {
             // Most joins must be left unasked, to be put off.
             for &group in groups.iter().filter(|_| round % 16 == 0) {
                 let known = model.get(&group.key()).copied();
-                assert!(known.is_none_or(|time| clock.covers(group, time)));
-                assert!(!clock.covers(group, known.unwrap_or(0) + 1));
+                assert!(known.is_none_or(|time| clock.covers(&[group], time, Effort::Full)));
+                assert!(!clock.covers(&[group], known.unwrap_or(0) + 1, Effort::Full));
             }
         }
     }
@@ -266,8 +293,15 @@ mod tests {
             let [mut all, odd] = clocks;
             all.join(&odd);
             (1000..100_000).for_each(|block| all.learn(Group::Block(block), 1));
-            assert!(!all.is_settled());
-            assert!(!is_asked || (0..100_000).all(|block| all.covers(Group::Block(block), 1)));
+            assert!(!all.covers(&[Group::Block(0)], 1, Effort::Glance));
+            assert!(
+                !is_asked
+                    || (0..100_000).all(|block| all.covers(
+                        &[Group::Block(block)],
+                        1,
+                        Effort::Full
+                    ))
+            );
         }
         assert_eq!(bytes_made(), before);
     }

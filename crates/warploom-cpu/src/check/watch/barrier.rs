@@ -47,7 +47,7 @@ impl Visit<'_> {
     /// `depth` counts the loops round the barrier.
     pub(super) fn arrive(&mut self, depth: usize) -> Result<(), Halt> {
         self.block.arrived += self.active.count_ones();
-        self.block.excused[self.warp] &= !self.active;
+        self.ledger.has_progressed |= depth == 0;
         for (_, thread) in self.threads() {
             let stamp = self.stamp(thread);
             let rounds = &self.block.rounds[thread * self.post.member.barrier_depth..][..depth];
@@ -82,6 +82,7 @@ impl Visit<'_> {
     }
 
     pub(super) fn end(&mut self) {
+        self.ledger.has_progressed = true;
         self.block.threads_left -= self.active.count_ones();
         let unexcused = self.active & !self.block.excused[self.warp];
         if unexcused != 0 && self.block.absentee.is_none() {

@@ -11,8 +11,8 @@ use warploom_ir::{Atomicity, MemoryScope, WARP};
 use super::Visit;
 use super::state::ThreadClocks;
 use crate::check::clock::{Clock, Group};
-use crate::check::probes::{Access, Effect, acquires, releases};
 use crate::check::shadow::Audience;
+use crate::check::sites::{Access, Effect, acquires, releases};
 
 impl Visit<'_> {
     pub(super) fn clocks(&mut self, thread: usize) -> &mut ThreadClocks {

@@ -2,13 +2,13 @@
 
 use warploom_ir::{Memory, WARP};
 
-use super::state::{LiveBlock, Map, Poll};
+use super::state::{LiveBlock, Map};
 use super::{Ledger, Visit};
-use crate::check::clock::{Clock, Group, Time};
-use crate::check::probes::{Access, Class, Effect};
+use crate::check::clock::{Clock, Effort, Group, Time};
 use crate::check::profile;
 use crate::check::shadow::{Distance, Shadow, Stamp, Viewpoint};
-use crate::engine::{Lanes, lanes};
+use crate::check::sites::{Access, Class, Effect};
+use crate::engine::{Lanes, Mask, lanes, truths};
 
 /// One thread's knowledge, as it makes an access.
 struct Outlook<'a> {
@@ -26,15 +26,18 @@ struct Outlook<'a> {
 impl Viewpoint for Outlook<'_> {
     #[inline]
     fn follows(&self, earlier: Stamp) -> bool {
-        self.follows_by(earlier, |_| true)
+        self.follows_by(earlier, Effort::Full)
     }
 
     #[inline]
     fn replaces(&self, earlier: Stamp) -> bool {
         // With only barriers there is no crowd to keep what is in doubt.
-        self.follows_by(earlier, |clock| {
-            self.has_only_barriers || clock.is_settled()
-        })
+        let effort = if self.has_only_barriers {
+            Effort::Full
+        } else {
+            Effort::Glance
+        };
+        self.follows_by(earlier, effort)
     }
 
     #[inline]
@@ -49,16 +52,16 @@ impl Viewpoint for Outlook<'_> {
 
 impl Outlook<'_> {
     #[inline]
-    fn follows_by(&self, earlier: Stamp, may_ask: impl Fn(&Clock) -> bool) -> bool {
+    fn follows_by(&self, earlier: Stamp, effort: Effort) -> bool {
         let Stamp { time, block, .. } = earlier;
         let is_own = earlier.thread == self.own.thread && time >= self.born;
-        let knows = |clock: &&Clock| may_ask(clock) && self.is_covered(clock, earlier);
+        let knows = |clock: &&Clock| self.is_covered(clock, earlier, effort);
         time <= self.floor
             || block == self.own.block && (time <= self.synced || is_own)
             || self.clocks.iter().flatten().any(knows)
     }
 
-    fn is_covered(&self, clock: &Clock, earlier: Stamp) -> bool {
+    fn is_covered(&self, clock: &Clock, earlier: Stamp, effort: Effort) -> bool {
         let (block, thread) = (earlier.block, usize::from(earlier.thread));
         let groups = [
             Group::Grid(self.map.blocks[block as usize].0),
@@ -66,7 +69,7 @@ impl Outlook<'_> {
             Group::Warp(block, thread / WARP),
             Group::Thread(block, thread),
         ];
-        (groups.into_iter()).any(|group| clock.covers(group, earlier.time))
+        clock.covers(&groups, earlier.time, effort)
     }
 }
 
@@ -74,53 +77,32 @@ impl Visit<'_> {
     pub(super) fn access(&mut self, access: Access, values: &[Lanes]) {
         let (size, active) = (access.ty.size(), self.active);
         let byte = |lane: usize| values[0][lane] as usize * size;
-        let has_written = |lane: usize| match access.effect {
-            Effect::Load => false,
-            Effect::Exchange => values[1][lane] != 0,
-            Effect::Store | Effect::Swap | Effect::Update => true,
+        let writers = match access.effect {
+            Effect::Load => 0,
+            Effect::Exchange(_) => active & truths(&values[1]),
+            Effect::Store | Effect::Swap | Effect::Update => active,
         };
         self.count(|| profile::cost_of_access(access, lanes(active).map(byte)));
         self.check_written(access, byte);
+        self.heed_access(access, byte(active.trailing_zeros() as usize), writers != 0);
 
         let before = self.shadow(access.memory).bytes();
         if access.atomicity.is_some() && !self.ledger.family.scopes.is_empty() {
             for (lane, thread) in self.threads() {
+                let writes = writers >> lane & 1 == 1;
+                let access = if writes { access } else { access.as_load() };
                 self.acquire(access, byte(lane), thread);
                 self.record(access, 1 << lane, byte);
-                if has_written(lane) {
+                if writes {
                     self.release(access, byte(lane), thread);
                 }
             }
         } else {
-            self.record(access, active, byte);
+            self.record(access, writers, byte);
+            self.record(access.as_load(), active & !writers, byte);
         }
         let grown = self.shadow(access.memory).bytes().wrapping_sub(before);
         self.ledger.bytes = self.ledger.bytes.saturating_add_signed(grown as isize);
-
-        // A swap in a waiting loop is, as a rule, a try at a lock that is held.
-        let is_try = access.is_in_wait && access.effect == Effect::Swap;
-        if access.is_in_wait && access.effect != Effect::Store {
-            self.poll(access.memory, byte(active.trailing_zeros() as usize));
-        }
-        if !is_try && lanes(active).any(has_written) {
-            self.ledger.polls_at_change = self.ledger.polls;
-        }
-    }
-
-    fn poll(&mut self, memory: Memory, byte: usize) {
-        let stamp = self.first_stamp();
-        self.block.poll = Some(Poll {
-            stamp,
-            memory,
-            byte,
-        });
-        self.ledger.polls += 1;
-        // A loop that breaks new ground is searching and not waiting, and must come to an end of that.
-        let [least, greatest] = self.block.searched.entry(self.site).or_insert([byte; 2]);
-        if !(*least..=*greatest).contains(&byte) {
-            (*least, *greatest) = (byte.min(*least), byte.max(*greatest));
-            self.ledger.polls_at_change = self.ledger.polls;
-        }
     }
 
     fn array(&mut self, memory: Memory) -> &mut super::Array {
@@ -161,9 +143,9 @@ impl Visit<'_> {
     }
 
     /// Checks the accesses of some of the active lanes against the shadow, and adds them to it.
-    fn record(&mut self, access: Access, chosen: u32, byte: impl Fn(usize) -> usize) {
+    fn record(&mut self, access: Access, chosen: Mask, byte: impl Fn(usize) -> usize) {
         let class = access.class();
-        if !self.shadow(access.memory).tracks(class) {
+        if chosen == 0 || !self.shadow(access.memory).tracks(class) {
             return;
         }
         self.block.stamped[self.warp] |= chosen;
@@ -176,7 +158,7 @@ impl Visit<'_> {
         &mut self,
         memory: Memory,
         class: Class,
-        chosen: u32,
+        chosen: Mask,
         byte: impl Fn(usize) -> usize,
     ) -> Vec<(Stamp, Stamp, usize)> {
         let (first, mut races) = (self.stamp(self.warp * WARP), Vec::new());

@@ -1,9 +1,9 @@
 //! The likely mend for a race.
 
 use super::Ledger;
-use crate::check::probes::{Access, Class};
 use crate::check::report::Gravity;
 use crate::check::shadow::{Distance, Stamp};
+use crate::check::sites::{Access, Class};
 
 impl Ledger {
     pub(super) fn mend_for_race(&self, accesses: [(Stamp, Access); 2], race: Gravity) -> String {
@@ -50,10 +50,12 @@ impl Ledger {
                 "a child's blocks are independent: make the later access in a `launch_after!`"
             }
             Distance::Grid => {
-                "put `t.sync()` between the two, with `con` blocks, or make the later access in another task"
+                "put `t.sync()` between the two, with `con` blocks, or make the later access in \
+                 another task"
             }
             Distance::Device | Distance::System => {
-                "put `t.sync()` between the two, with `con` places, or make the later access in another task"
+                "put `t.sync()` between the two, with `con` places, or make the later access in \
+                 another task"
             }
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! A note is a [`Visit`] by some lanes of one warp: to [`memory`], to a [`barrier`], or to do with
 //! [`lineage`]. [`handover`] has the rules for atomics and fences, and [`findings`] and [`mends`] the
-//! words for what goes wrong.
+//! words for what goes wrong, and [`waits`] what is known of threads that may be stuck.
 
 mod barrier;
 mod findings;
@@ -10,8 +10,10 @@ mod handover;
 mod lineage;
 mod memory;
 mod mends;
+mod naming;
 mod post;
 mod state;
+mod waits;
 
 use std::mem;
 use std::sync::Arc;
@@ -21,14 +23,14 @@ use warploom_hal::Cost;
 use warploom_ir::{Location, Note, WARP};
 
 use super::clock::{self, BlockId, GridId, Time};
-use super::probes::{Family, Member, Probe};
 use super::report::Findings;
 use super::shadow::Stamp;
+use super::sites::{Family, Member, Probe, Site};
 use super::{CheckSettings, profile};
 use crate::engine::{Lanes, Mask, Noter, lanes, truths};
-pub(super) use findings::Wait;
 pub(super) use post::Post;
 use state::{Array, Birth, Grid, LiveBlock, Place};
+pub(super) use waits::{Stall, Wait};
 
 /// Why a run cannot go on. The watch has the details.
 pub(super) struct Halt;
@@ -75,8 +77,8 @@ struct Ledger {
     refusal: Option<String>,
     /// The accesses that warps have made in waiting loops.
     polls: u64,
-    /// That count, when memory last changed or a block ended.
-    polls_at_change: u64,
+    /// Whether any thread has done more than wait, since that was last asked.
+    has_progressed: bool,
 }
 
 /// One note.
@@ -114,20 +116,6 @@ impl Watch {
             outcome = outcome.and(self.ledger.end_block(block));
         }
         outcome.and(self.ledger.grow(clock::bytes_made() - clock_bytes))
-    }
-
-    pub fn polls(&self) -> u64 {
-        self.ledger.polls
-    }
-
-    /// The polls since memory last changed, or a block ended.
-    pub fn fruitless_polls(&self) -> u64 {
-        self.ledger.polls - self.ledger.polls_at_change
-    }
-
-    /// Gives threads that have waited a fresh start.
-    pub fn forget_polls(&mut self) {
-        self.ledger.polls_at_change = self.ledger.polls;
     }
 
     /// Counts memory that is kept for the run elsewhere.
@@ -179,7 +167,14 @@ impl Ledger {
 
 impl Visit<'_> {
     fn attend(&mut self, values: &[Lanes]) -> Result<(), Halt> {
-        match self.post.member.sites[usize::from(self.site)].probe {
+        let Site { probe, location } = self.post.member.sites[usize::from(self.site)];
+        // Those that go on with the kernel's own code have left only a helper.
+        if matches!(probe, Probe::Access(_) | Probe::Branch | Probe::Arrive(..))
+            && location.line != 0
+        {
+            self.block.excused[self.warp] &= !self.active;
+        }
+        match probe {
             Probe::Access(access) => self.access(access, values),
             Probe::Fence(atomicity) => self.fence(atomicity),
             Probe::Shuffle => self.shuffle(&values[0]),
@@ -188,6 +183,7 @@ impl Visit<'_> {
             Probe::Depart => self.depart(),
             Probe::Loop(depth) => self.count_round(depth, |_| 0),
             Probe::Round(depth) => self.count_round(depth, |round| round.wrapping_add(1)),
+            Probe::Lap => self.ledger.has_progressed = true,
             Probe::Branch => {
                 let active = self.active;
                 self.count(|| profile::cost_of_branch(active, truths(&values[0])));
@@ -196,7 +192,7 @@ impl Visit<'_> {
             Probe::Told(note @ (Note::Launch | Note::LaunchAfter)) => self.launch(note, &values[0]),
             Probe::Told(Note::Enter) => self.enter(values),
             Probe::Told(Note::Leave) => self.block.excused[self.warp] |= self.active,
-            Probe::Told(Note::Probe(_)) => unreachable!("a kernel is probed once"),
+            Probe::Told(Note::Orders(_) | Note::Probe(_)) => unreachable!("the prober keeps those"),
             Probe::End => self.end(),
         }
         Ok(())

@@ -11,9 +11,9 @@ use super::state::{Array, Grid, Place};
 use super::{Halt, Ledger, Life, Watch};
 use crate::check::CheckSettings;
 use crate::check::clock::{BlockId, Clock, GridId};
-use crate::check::probes::Member;
 use crate::check::schedule::{Direction, Schedule};
 use crate::check::shadow::Shadow;
+use crate::check::sites::Member;
 use crate::check::variables::Named;
 use crate::engine::{Lanes, Noter, Observer, Outcome, Report};
 use crate::launch::CpuLaunch;
@@ -62,7 +62,7 @@ impl Watch {
             bytes: 0,
             refusal: None,
             polls: 0,
-            polls_at_change: 0,
+            has_progressed: false,
         };
         let device = |root: &CpuLaunch| root.checked().checker.device;
         let extent = match roots.iter().all(|root| device(root) == device(&roots[0])) {

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use warploom_ir::{Location, MAX_NOTE_VALUES, Memory, MemoryScope, WARP};
 
 use super::post::Seat;
+use super::waits::Poll;
 use super::{Halt, Ledger, Life};
 use crate::check::Marks;
 use crate::check::clock::{BlockId, Clock, GridId, Time};
-use crate::check::probes::Member;
 use crate::check::shadow::{Distance, Shadow, Stamp};
+use crate::check::sites::Member;
 use crate::engine::Mask;
 
 /// The place with a rank has the grid with that number, for its part of the root.
@@ -92,14 +92,6 @@ pub(super) struct Arrival {
     pub rounds: Vec<u32>,
 }
 
-/// A thread's access in a loop that may wait.
-#[derive(Clone, Copy)]
-pub(super) struct Poll {
-    pub stamp: Stamp,
-    pub memory: Memory,
-    pub byte: usize,
-}
-
 pub(super) struct LiveBlock {
     pub id: BlockId,
     pub threads_left: u32,
@@ -123,13 +115,11 @@ pub(super) struct LiveBlock {
     pub arrived: u32,
     /// The threads that have yet to leave the last barrier.
     pub departing: u32,
-    /// For each warp, the lanes that have returned from a function with a barrier since their last.
+    /// For each warp, the lanes whose last deed was to return from a function with a barrier.
     pub excused: [Mask; WARP],
     /// A thread that ran off the end of the kernel.
     pub absentee: Option<Stamp>,
     pub poll: Option<Poll>,
-    /// The least and the greatest byte that each site has polled.
-    pub searched: FxHashMap<u16, [usize; 2]>,
     /// Its part of the ledger's bytes, other than its shadows'.
     pub bytes: usize,
 }
@@ -180,7 +170,6 @@ impl Ledger {
             excused: [0; WARP],
             absentee: None,
             poll: None,
-            searched: FxHashMap::default(),
             bytes,
         }
     }
@@ -194,7 +183,6 @@ impl Ledger {
         }
         grid.absentee = grid.absentee.or(block.absentee);
         self.bytes = (self.bytes).saturating_sub(block.bytes + shadow_bytes(&block.shared));
-        self.polls_at_change = self.polls;
         match self.life == Life::Resident && self.findings.contains_key(&Some(block.id)) {
             true => Err(Halt),
             false => Ok(()),

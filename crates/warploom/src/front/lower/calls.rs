@@ -52,7 +52,7 @@ impl Lowering {
         self.frames.last_mut().expect("code is inside a function")
     }
 
-    pub(super) fn is_in_library(&mut self) -> bool {
+    pub fn is_in_library(&mut self) -> bool {
         self.frame().function.is_in_library()
     }
 
