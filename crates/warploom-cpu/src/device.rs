@@ -56,9 +56,9 @@ const LAUNCH_TUNING: LaunchTuning = LaunchTuning {
 /// Blocks as on a GPU, and an index for each thread, whose clocks then speak of that index alone.
 const CHECK_TUNING: ElementTuning = ElementTuning {
     block_size: 256,
+    full_grid: u64::MAX,
     max_rounds: 1,
     min_reducing_rounds: 1,
-    ..ELEMENT_TUNING
 };
 
 /// The same on every machine, so that launches have the same shapes and give the same reports.

@@ -1,4 +1,4 @@
-//! The checker. As Oclgrind starts afresh, each sample opens a context, builds a kernel and checks one launch.
+//! The checker. As Oclgrind starts afresh for each sample, so does it: with a new context and a compile.
 
 use anyhow::Result;
 use warploom::prelude::*;

@@ -228,7 +228,13 @@ fn narrow_exchange<const MENDED: bool>(_: Thread, flag: &Atomic<u32>) {
 
 /// Elsewhere, a thread would take the first two indices in turn.
 #[kernel]
-fn release_by_a_later_index<const MENDED: bool>(i: usize, flag: &Atomic<u32>, x: &mut [u32]) {
+fn release_by_a_later_index<const MENDED: bool>(
+    i: usize,
+    flag: &Atomic<u32>,
+    x: &mut [u32],
+    count: Reduce<u32, Sum>,
+) {
+    count.push(1);
     if i == 0 {
         x[0] = 7; // release_by_a_later_index
     }
@@ -303,8 +309,10 @@ bugs! {
         => ctx.launch(par(3).con(8), once::<MENDED>(&flag(ctx), &zeros(ctx, 25)));
     narrow_exchange: "data race on `*flag`"
         => ctx.launch(par(2).con(8), narrow_exchange::<MENDED>(&flag(ctx)));
-    release_by_a_later_index: "data race on `x[0]`"
-        => ctx.parallel_for(300_000, release_by_a_later_index::<MENDED>(&flag(ctx), &zeros(ctx, 2)));
+    release_by_a_later_index: "data race on `x[0]`" => {
+        let call = release_by_a_later_index::<MENDED>(&flag(ctx), &zeros(ctx, 2), &ctx.scalar(0));
+        ctx.parallel_for(300_000, call)
+    };
     own_barrier: "data race on `x["
         => ctx.launch(con(3).con(32), own_barrier::<MENDED>(&flag(ctx), &zeros(ctx, 96), &zeros(ctx, 96)));
 }

@@ -247,4 +247,7 @@ on_every_place!(
     values_that_the_kernel_made_can_be_shuffled,
     each_warp_has_a_barrier_of_its_own,
 );
-on_every_place!(reported: a_shuffle_from_no_active_lane_gives_the_own_value, a_vote_is_among_the_lanes_that_reach_it);
+on_every_place!(
+    reported: a_shuffle_from_no_active_lane_gives_the_own_value,
+    a_vote_is_among_the_lanes_that_reach_it,
+);
