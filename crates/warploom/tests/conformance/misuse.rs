@@ -158,6 +158,7 @@ fn places_parse_from_their_names() {
     for place in [
         Place::cpu(),
         Place::cpu_interp(),
+        Place::check(),
         Place::cuda(3),
         Place::simulated(4),
     ] {
@@ -170,7 +171,7 @@ fn places_parse_from_their_names() {
         assert_refused(
             parsed,
             ErrorKind::InvalidInput,
-            "; use `cpu`, `cpu-interp`, `cuda:N` or `sim:0..N`",
+            "; use `cpu`, `cpu-interp`, `check`, `cuda:N` or `sim:0..N`",
         );
     }
 }

@@ -14,6 +14,7 @@ fn each_kind_of_place_has_a_name(_: &Case) -> Result<()> {
     let named = [
         (Place::cpu(), "cpu"),
         (Place::cpu_interp(), "cpu-interp"),
+        (Place::check(), "check"),
         (Place::cuda(3), "cuda:3"),
         (Place::simulated(1), "sim:0"),
         (Place::simulated(4), "sim:0..4"),
@@ -34,6 +35,7 @@ fn each_kind_of_place_has_a_name(_: &Case) -> Result<()> {
 fn other_spellings_give_the_same_place(_: &Case) -> Result<()> {
     for (spelling, name) in [
         ("cuda", "cuda:0"),
+        ("check:0", "check"),
         (" cuda/green8:1\n", "cuda:0/green8:1"),
         ("[cpu]", "cpu"),
         ("[ sim:0,sim:1 ]", "sim:0..2"),
@@ -46,10 +48,11 @@ fn other_spellings_give_the_same_place(_: &Case) -> Result<()> {
 }
 
 fn random_name(rng: &mut Rng) -> String {
-    let mut name = match rng.u8(..4) {
+    let mut name = match rng.u8(..5) {
         0 => "cpu".to_owned(),
         1 => "cpu-interp".to_owned(),
         2 => format!("cuda:{}", rng.usize(..)),
+        3 => format!("check:{}", rng.usize(1..)),
         _ => format!("sim:{}", rng.usize(1..4)),
     };
     for _ in 0..rng.u8(..4) {
@@ -107,8 +110,9 @@ fn a_bad_name_is_refused_with_the_part_at_fault(_: &Case) -> Result<()> {
         ("[[cpu], cpu]", "[cpu]"),
     ] {
         let message = format!(
-            "unknown place `{culprit}`; use `cpu`, `cpu-interp`, `cuda:N` or `sim:0..N`, a part such \
-             as `cuda:0/green8:1`, `cpu/split2:0` or `cuda:0/stream:3`, or a list in brackets"
+            "unknown place `{culprit}`; use `cpu`, `cpu-interp`, `check`, `cuda:N` or `sim:0..N`, \
+             a part such as `cuda:0/green8:1`, `cpu/split2:0` or `cuda:0/stream:3`, or a list in \
+             brackets"
         );
         assert_invalid(name.parse::<Place>(), &message);
     }
