@@ -21,6 +21,8 @@ pub enum Need {
     Cuda,
     /// cuBLAS, where there is a CUDA device.
     Cublas,
+    /// A wgpu adapter, which may be a software one.
+    Wgpu,
     /// The folder of real matrices.
     Data,
     /// The release of rustc whose messages the tests expect.
@@ -30,12 +32,13 @@ pub enum Need {
 }
 
 impl Need {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Cpu,
         Self::CpuInterp,
         Self::Nvrtc,
         Self::Cuda,
         Self::Cublas,
+        Self::Wgpu,
         Self::Data,
         Self::Rustc,
         Self::Oclgrind,
@@ -49,6 +52,7 @@ impl Need {
             Self::Nvrtc => "nvrtc",
             Self::Cuda => "cuda",
             Self::Cublas => "cublas",
+            Self::Wgpu => "wgpu",
             Self::Data => "data",
             Self::Rustc => "rustc",
             Self::Oclgrind => "oclgrind",
