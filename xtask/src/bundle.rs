@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use cargo_metadata::MetadataCommand;
 
-use crate::programs;
+use crate::command::run;
+use crate::{archive, programs};
 
 const NAME: &str = "warploom-bundle";
 const MIB: f64 = (1 << 20) as f64;
@@ -29,7 +30,8 @@ pub fn create() -> Result<()> {
     }
 
     let programs = programs::build(&workspace)?;
-    for program in &programs {
+    let unxz = programs::build_unxz(&workspace)?;
+    for program in programs.iter().chain([&unxz]) {
         let stripped = folder.join(&program.bundled);
         fs::create_dir_all(stripped.parent().expect("programs are in folders"))?;
         run(Command::new("strip")
@@ -42,12 +44,7 @@ pub fn create() -> Result<()> {
         let name = source.file_name().expect("plain files have names");
         fs::copy(&source, folder.join(name)).with_context(|| format!("cannot copy {source}"))?;
     }
-    run(Command::new("tar")
-        .arg("-czf")
-        .arg(&archive)
-        .arg("-C")
-        .arg(target)
-        .arg(NAME))?;
+    archive::write(&folder, &archive)?;
 
     let size = enforce_limit(&archive)?;
     println!(
@@ -67,15 +64,6 @@ fn enforce_limit(archive: &Path) -> Result<f64> {
         bail!("the bundle is {size:.1} MiB, and must be under {LIMIT_MIB} MiB");
     }
     Ok(size)
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let program = command.get_program().display().to_string();
-    let status = command
-        .status()
-        .with_context(|| format!("cannot run `{program}`"))?;
-    ensure!(status.success(), "`{program}` failed ({status})");
-    Ok(())
 }
 
 #[cfg(test)]

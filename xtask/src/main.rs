@@ -1,6 +1,8 @@
 //! Warploom's maintenance commands, run as `cargo xtask COMMAND`.
 
+mod archive;
 mod bundle;
+mod command;
 mod programs;
 
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ use cargo_metadata::{Artifact, Message, Metadata};
 
 /// Integration tests that run cargo or read the source tree.
 const TESTS_OF_THE_CHECKOUT: [&str; 2] = ["checker", "compile_fail"];
+const UNXZ: &str = "unxz";
 
 /// An executable that belongs in the bundle.
 pub struct Program {
@@ -20,29 +21,49 @@ pub struct Program {
 
 /// Builds every test, example and benchmark in release mode.
 pub fn build(workspace: &Metadata) -> Result<Vec<Program>> {
+    let targets = ["--tests", "--examples", "--bins"];
+    let packages = ["--workspace", "--exclude", env!("CARGO_PKG_NAME")];
+    let artifacts = build_release(workspace, &[targets, packages].concat())?;
+    let programs = artifacts.iter().filter_map(|artifact| {
+        Some(Program {
+            built: artifact.executable.as_ref()?.into(),
+            bundled: bundled_path(artifact, workspace)?.into(),
+        })
+    });
+    Ok(programs.collect())
+}
+
+/// Builds the program that unpacks the others.
+pub fn build_unxz(workspace: &Metadata) -> Result<Program> {
+    let selection = ["--package", env!("CARGO_PKG_NAME"), "--bin", UNXZ];
+    let built = build_release(workspace, &selection)?
+        .into_iter()
+        .find_map(|artifact| artifact.executable)
+        .with_context(|| format!("cargo did not build `{UNXZ}`"))?;
+    Ok(Program {
+        built: built.into(),
+        bundled: UNXZ.into(),
+    })
+}
+
+fn build_release(workspace: &Metadata, selection: &[&str]) -> Result<Vec<Artifact>> {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
         .current_dir(&workspace.workspace_root)
-        .args(["build", "--release", "--tests", "--examples", "--bins"])
-        .args(["--workspace", "--exclude", env!("CARGO_PKG_NAME")])
+        .args(["build", "--release"])
+        .args(selection)
         .arg("--message-format=json-render-diagnostics")
         .stdout(Stdio::piped())
         .spawn()
         .context("cannot run cargo")?;
     let messages = BufReader::new(cargo.stdout.take().expect("stdout is piped"));
-    let mut programs = Vec::new();
+    let mut artifacts = Vec::new();
     for message in Message::parse_stream(messages) {
-        if let Message::CompilerArtifact(artifact) = message?
-            && let Some(built) = &artifact.executable
-            && let Some(bundled) = bundled_path(&artifact, workspace)
-        {
-            programs.push(Program {
-                built: built.into(),
-                bundled: bundled.into(),
-            });
+        if let Message::CompilerArtifact(artifact) = message? {
+            artifacts.push(artifact);
         }
     }
     ensure!(cargo.wait()?.success(), "the release build failed");
-    Ok(programs)
+    Ok(artifacts)
 }
 
 /// `tests` and `examples` are siblings, as in cargo's own layout, so tests can find examples.
