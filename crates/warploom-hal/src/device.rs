@@ -22,6 +22,8 @@ pub enum Engine {
     Checker,
     /// An NVIDIA GPU. Prints as `cuda`.
     Cuda,
+    /// An adapter of Vulkan, Metal or DirectX 12. Prints as `wgpu`.
+    Wgpu,
 }
 
 impl fmt::Display for Engine {
@@ -31,6 +33,7 @@ impl fmt::Display for Engine {
             Self::Interpreter => "interp",
             Self::Checker => "check",
             Self::Cuda => "cuda",
+            Self::Wgpu => "wgpu",
         })
     }
 }
@@ -78,7 +81,8 @@ pub enum Memory {
     Host,
     /// One of its own, which only a [`Transfer`] reaches.
     Own {
-        /// How much of it was there for buffers when the device was opened.
+        /// How much of it was there for buffers when the device was opened, or `isize::MAX` if the device
+        /// cannot tell.
         bytes: usize,
     },
 }

@@ -48,6 +48,17 @@ pub struct Fault {
     pub text: Option<Arc<str>>,
 }
 
+/// A step that a device has found, only on coming to it, that it cannot run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// Which step of its work it is.
+    pub step: usize,
+    /// The kernel that did not run.
+    pub kernel: KernelId,
+    /// Why not.
+    pub error: Error,
+}
+
 /// A device's refusal or failure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -66,6 +77,12 @@ pub enum Error {
     /// Foreign code, or the arguments given for it, are not valid.
     #[error("{0}")]
     Invalid(String),
+    /// The device cannot do that. The text names the device and the need.
+    #[error("{0}")]
+    Unsupported(String),
+    /// It could, but not at that size. The text has both numbers.
+    #[error("{0}")]
+    Limit(String),
     /// The device failed for good, in these words. All that its memory held is gone.
     #[error("the device is lost, and with it all data held only there: {0}")]
     Lost(String),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::handles::NOT_OURS;
-use crate::{Fault, Result};
+use crate::{Fault, Refusal, Result};
 
 /// What to do when work has ended. It may call the device, and may wait for a lock that another
 /// thread holds while that calls the device.
@@ -18,10 +18,19 @@ pub type Callback = Box<dyn FnOnce() + Send>;
 pub struct Report {
     /// The checks that failed, each with its step, lowest first. A loop's are from its last round.
     pub faults: Vec<(usize, Fault)>,
+    /// The steps that it could not run, lowest first.
+    pub refusals: Vec<Refusal>,
     /// How many rounds a loop began.
     pub rounds: u64,
     /// When it ran, by the host's clock, if it was [timed](crate::Timing).
     pub time: Option<Range<Instant>>,
+}
+
+impl Report {
+    /// The error of its first refusal, if it has one.
+    pub fn check_ran(&self) -> Result<()> {
+        (self.refusals.first()).map_or(Ok(()), |refusal| Err(refusal.error.clone()))
+    }
 }
 
 /// A back end's side of an [`Event`].

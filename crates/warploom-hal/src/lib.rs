@@ -16,6 +16,7 @@
 //! 2. Otherwise it is spoilt if a check fails in it, and the fault is in its event's [`Report`].
 //!    The launch still ends: threads that wait for the failed one, at a barrier or in a loop, are
 //!    released.
+//! 3. It is also spoilt if the device finds that it cannot run it, and the report has a [`Refusal`].
 //!
 //! The host follows the same guards to learn which fault spoilt a step, so a report holds only the
 //! faults that arose in its own work. A transfer has no guards and is never one.
@@ -43,7 +44,7 @@ mod venue;
 mod work;
 
 pub use device::{Device, DeviceInfo, ElementTuning, Engine, LaunchTuning, Limits, Memory};
-pub use error::{Cause, Error, Fault, KernelId, Result};
+pub use error::{Cause, Error, Fault, KernelId, Refusal, Result};
 pub use event::{Callback, Event, Report, Signal};
 pub use foreign::{Code, Foreign, ForeignShape, Parameter, Stream, StreamCall};
 pub use handles::{Buffer, Graph, Program, Unit};

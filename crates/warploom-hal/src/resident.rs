@@ -38,7 +38,10 @@ pub trait Residency: Send + Sync {
 }
 
 /// Words in the host's memory, which a device's kernels and the host may use at the same time. Kernels
-/// only load and store them, atomically.
+/// only load and store them, atomically, and each word has one writer at a time.
+///
+/// A device may keep a copy, which it reconciles between cycles. The host then sees a kernel's changes from
+/// the last word to the first, so a word that releases others must come before them.
 #[derive(Clone)]
 pub struct Mapped {
     buffer: Buffer,

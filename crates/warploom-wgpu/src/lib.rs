@@ -1,4 +1,32 @@
-//! Warploom's wgpu back end. This crate is an internal part of `warploom` and has no stable API.
+//! Warploom's back end for Vulkan, Metal and DirectX 12. This crate is an internal part of `warploom`
+//! and has no stable API.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `adapters`, `abilities`, `probe` | Find an adapter, and what it can really do |
+//! | `wgsl` | Translates a kernel |
+//! | `uniformity` | Checks that the translation's barriers are where WGSL allows them |
+//! | `program`, `listing` | Turn it into pipelines, or into text |
+//! | `protocol` | What shaders and the host tell each other |
+//! | `gpu`, `storage`, `mirror` | Own wgpu's device and buffers |
+//! | `queue` | Runs work in order, in few submissions |
 
-#[cfg_attr(not(test), expect(dead_code, reason = "nothing compiles shaders yet"))]
+mod abilities;
+mod adapters;
+mod device;
+mod gpu;
+mod listing;
+mod mirror;
+mod probe;
+mod program;
+mod protocol;
+mod queue;
+mod storage;
 mod uniformity;
+mod wgsl;
+
+pub use abilities::Abilities;
+pub use adapters::{hardware_count, partition};
+pub use device::WgpuDevice;
+pub use listing::{source, to_hlsl, to_msl};
+pub use queue::Traffic;

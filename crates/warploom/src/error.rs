@@ -94,6 +94,8 @@ impl Error {
             warploom_hal::Error::Compile(_) => ErrorKind::Compile,
             warploom_hal::Error::OutOfMemory { .. } => ErrorKind::OutOfMemory,
             warploom_hal::Error::Invalid(_) => ErrorKind::InvalidInput,
+            warploom_hal::Error::Unsupported(_) => ErrorKind::Unsupported,
+            warploom_hal::Error::Limit(_) => ErrorKind::Limit,
             warploom_hal::Error::Driver(_) | warploom_hal::Error::Lost(_) => ErrorKind::Device,
         };
         Self::new(kind, format!("{doing}: {error}"))

@@ -47,6 +47,7 @@ mod plan;
 mod settings;
 mod source;
 mod space;
+mod wgpu;
 
 pub use call::KernelCall;
 pub use context::{Context, ContextBuilder, LoopDriver, Mode, Recording};

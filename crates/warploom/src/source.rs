@@ -17,6 +17,8 @@ pub enum Language {
     Cuda,
     /// What the CPU's JIT gives LLVM. Parses from `llvm`.
     Llvm,
+    /// What wgpu is given, on a typical adapter. It needs this crate's `wgpu` feature. Parses from `wgsl`.
+    Wgsl,
 }
 
 /// A kernel as a context has built it, for one set of generic arguments and one shape of block.
@@ -49,6 +51,7 @@ impl Language {
             Self::Ir => kernel.to_string(),
             Self::Cuda => warploom_cuda::source(kernel),
             Self::Llvm => warploom_cpu::source(kernel),
+            Self::Wgsl => crate::wgpu::source(kernel),
         }
     }
 }
@@ -61,9 +64,10 @@ impl FromStr for Language {
             "ir" => Ok(Self::Ir),
             "cuda" => Ok(Self::Cuda),
             "llvm" => Ok(Self::Llvm),
+            "wgsl" => Ok(Self::Wgsl),
             other => {
                 let message = format!(
-                    "unknown language `{}`; use `ir`, `cuda` or `llvm`",
+                    "unknown language `{}`; use `ir`, `cuda`, `llvm` or `wgsl`",
                     other.escape_debug()
                 );
                 Err(Error::new(ErrorKind::InvalidInput, message))

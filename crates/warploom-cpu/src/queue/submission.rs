@@ -191,6 +191,7 @@ impl Submission {
         faults.sort_unstable_by_key(|&(step, _)| step);
         let report = Report {
             faults,
+            refusals: Vec::new(),
             rounds,
             time,
         };

@@ -169,6 +169,7 @@ impl Ledger {
         });
         Report {
             faults: faults.collect(),
+            refusals: Vec::new(),
             rounds: words[ROUNDS],
             time: None,
         }

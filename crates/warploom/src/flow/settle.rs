@@ -52,7 +52,13 @@ impl Locked<'_> {
             }
         }
         let faults = report.faults.iter();
-        let mut faults = faults.map(|(step, fault)| (*step, self.flow.compiler.describe(fault)));
+        let faults = faults.map(|(step, fault)| (*step, self.flow.compiler.describe(fault)));
+        let refusals = report.refusals.iter().map(|refusal| {
+            let name = self.flow.kernel_name(refusal.kernel).unwrap_or_default();
+            let doing = format!("cannot run `{name}` on {}", place(self));
+            (refusal.step, Error::from_device(doing, &refusal.error))
+        });
+        let mut faults = faults.chain(refusals);
         if let Kind::Graph(evaluation) = issued.kind {
             return evaluation.outcome(&issued.inputs, faults);
         }

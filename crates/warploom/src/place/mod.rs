@@ -27,6 +27,7 @@ const MOST_PLACES: usize = 4096;
 /// | `cpu-interp` | Every core, running the interpreter. |
 /// | `check` | The [checker](Self::check). `check:N` is another, which counts as another device. |
 /// | `cuda:N` | The NVIDIA GPU numbered `N`, from 0. `cuda` means `cuda:0`. |
+/// | `wgpu:N` | The [adapter](Self::wgpu) of Vulkan, Metal or DirectX 12 numbered `N`. `wgpu` means `wgpu:0`. |
 /// | `sim:N` | The simulated device numbered `N`: like `cpu`, but with a memory of its own. |
 /// | `P/green8:N`, `P/split2:N`, `P/stream:N` | A [part](Self::partition) of the place `P` |
 /// | `[P, Q]` | A grid. `sim:0..N` is one of simulated devices, and `all` of [all devices](Self::all_devices). |
@@ -116,6 +117,12 @@ impl Place {
         DeviceName::Cuda(ordinal).into()
     }
 
+    /// `wgpu:N`: an adapter of Vulkan, Metal or DirectX 12. Discrete GPUs have the first numbers, and
+    /// software adapters the last. Opening one needs this crate's `wgpu` feature.
+    pub fn wgpu(ordinal: usize) -> Self {
+        DeviceName::Wgpu(ordinal).into()
+    }
+
     /// A stream of your own on `cuda:N`. Its tasks follow what you have queued there, and what you queue
     /// later follows those that have been handed to the device. It prints with its address, and does
     /// not parse.
@@ -135,6 +142,7 @@ impl Place {
     pub fn all_devices() -> Self {
         match warploom_cuda::gpu_count() {
             Ok(count @ 1..) => Self::grid((0..count).map(Self::cuda)),
+            _ if crate::wgpu::hardware_count() > 0 => Self::wgpu(0),
             _ => Self::cpu(),
         }
     }

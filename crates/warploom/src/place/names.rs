@@ -17,6 +17,7 @@ impl fmt::Display for DeviceName {
             Self::Check(number) => write!(f, "check:{number}"),
             Self::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
             Self::Simulated(number) => write!(f, "sim:{number}"),
+            Self::Wgpu(ordinal) => write!(f, "wgpu:{ordinal}"),
         }
     }
 }
@@ -82,8 +83,9 @@ fn parse_item(name: &str) -> Result<Place> {
     };
     place.ok_or_else(|| {
         let message = format!(
-            "unknown place `{}`; use `cpu`, `cpu-interp`, `check`, `cuda:N` or `sim:0..N`, a part \
-             such as `cuda:0/green8:1`, `cpu/split2:0` or `cuda:0/stream:3`, or a list in brackets",
+            "unknown place `{}`; use `cpu`, `cpu-interp`, `check`, `cuda:N`, `wgpu:N` or \
+             `sim:0..N`, a part such as `cuda:0/green8:1`, `cpu/split2:0` or `cuda:0/stream:3`, or a \
+             list in brackets",
             name.escape_debug()
         );
         Error::new(ErrorKind::InvalidInput, message)
@@ -97,10 +99,12 @@ fn parse_single(name: &str) -> Option<Place> {
         "cpu-interp" => DeviceName::CpuInterp,
         "check" => DeviceName::Check(0),
         "cuda" => DeviceName::Cuda(0),
+        "wgpu" => DeviceName::Wgpu(0),
         numbered => match numbered.split_once(':')? {
             ("check", number) => DeviceName::Check(number.parse().ok()?),
             ("cuda", ordinal) => DeviceName::Cuda(ordinal.parse().ok()?),
             ("sim", number) => DeviceName::Simulated(number.parse().ok()?),
+            ("wgpu", ordinal) => DeviceName::Wgpu(ordinal.parse().ok()?),
             _ => return None,
         },
     };

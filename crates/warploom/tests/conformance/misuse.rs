@@ -171,7 +171,7 @@ fn places_parse_from_their_names() {
         assert_refused(
             parsed,
             ErrorKind::InvalidInput,
-            "; use `cpu`, `cpu-interp`, `check`, `cuda:N` or `sim:0..N`",
+            "; use `cpu`, `cpu-interp`, `check`, `cuda:N`, `wgpu:N` or `sim:0..N`",
         );
     }
 }

@@ -14,7 +14,7 @@ use warploom_testkit::{Hooked, Need, skip};
 macro_rules! on_every_place {
     (reported: $($test:ident),* $(,)?) => {$(
         mod $test {
-            on_every_place!(@one $test: cpu, cpu_interp, cuda, nvrtc);
+            on_every_place!(@one $test: cpu, cpu_interp, cuda, nvrtc, wgpu, naga);
 
             #[test]
             #[should_panic(expected = "the checker found")]
@@ -25,12 +25,12 @@ macro_rules! on_every_place {
     )*};
     (opening: $($test:ident),* $(,)?) => {$(
         mod $test {
-            on_every_place!(@opening $test: cpu, cpu_interp, check, cuda, nvrtc);
+            on_every_place!(@opening $test: cpu, cpu_interp, check, cuda, nvrtc, wgpu, naga);
         }
     )*};
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            on_every_place!(@one $test: cpu, cpu_interp, check, cuda, nvrtc);
+            on_every_place!(@one $test: cpu, cpu_interp, check, cuda, nvrtc, wgpu, naga);
         }
     )*};
     (@one $test:ident: $($place:ident),*) => {$(
@@ -55,6 +55,7 @@ macro_rules! on_every_place {
 pub enum Opener {
     Plain(Place),
     Nvrtc,
+    Naga,
 }
 
 impl Opener {
@@ -62,6 +63,7 @@ impl Opener {
     pub fn like(ctx: &Context, function: &str) -> Self {
         match function {
             "nvrtc" => Self::Nvrtc,
+            "naga" => Self::Naga,
             _ => Self::Plain(ctx.place().clone()),
         }
     }
@@ -70,6 +72,7 @@ impl Opener {
         match self {
             Self::Plain(place) => builder.place(place.clone()).build().unwrap(),
             Self::Nvrtc => watched_with(builder, compile_to_cubin),
+            Self::Naga => watched_with(builder, translate_for_metal_and_directx),
         }
     }
 }
@@ -93,10 +96,18 @@ pub fn check() -> Option<Context> {
 }
 
 pub fn cuda() -> Option<Context> {
-    let opened = Context::builder().place(Place::cuda(0)).build();
+    gpu(Place::cuda(0), Need::Cuda)
+}
+
+pub fn wgpu() -> Option<Context> {
+    gpu(Place::wgpu(0), Need::Wgpu)
+}
+
+fn gpu(place: Place, need: Need) -> Option<Context> {
+    let opened = Context::builder().place(place).build();
     let missing = |error: warploom::Error| {
         assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
-        skip(Need::Cuda, error);
+        skip(need, error);
     };
     opened.map_err(missing).ok()
 }
@@ -116,6 +127,39 @@ pub fn compile_to_cubin(kernel: &Kernel) -> warploom_hal::Result<()> {
     if let Some(nvrtc) = compiler() {
         assert!(nvrtc.compile(kernel, 90)?.starts_with(b"\x7fELF"));
     }
+    Ok(())
+}
+
+/// The interpreter, for which a kernel compiles only if naga makes MSL and HLSL of it too.
+pub fn naga() -> Option<Context> {
+    if !cfg!(feature = "wgpu") {
+        skip(Need::Wgpu, "the `wgpu` feature is off");
+        return None;
+    }
+    Some(watched(translate_for_metal_and_directx))
+}
+
+/// wgpu offers `f64` on neither, and 64-bit atomics not on Metal, so a kernel may be refused for those.
+#[cfg(feature = "wgpu")]
+pub fn translate_for_metal_and_directx(kernel: &Kernel) -> warploom_hal::Result<()> {
+    let (msl, hlsl) = (
+        warploom_wgpu::to_msl(kernel),
+        warploom_wgpu::to_hlsl(kernel),
+    );
+    for (translation, entry) in [(msl, "kernel void main_("), (hlsl, "[numthreads(")] {
+        match translation.map_err(|error| error.to_string()) {
+            Ok(text) => assert_eq!(text.matches(entry).count(), kernel.members().count()),
+            Err(error) => {
+                let needs = |need| error.starts_with(&format!("it needs {need} at "));
+                assert!(needs("`f64`") || needs("64-bit atomics"), "{error}");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(not(feature = "wgpu"))]
+pub fn translate_for_metal_and_directx(_: &Kernel) -> warploom_hal::Result<()> {
     Ok(())
 }
 

@@ -65,7 +65,7 @@ fn an_unknown_language_is_refused() {
         assert_refused(
             Context::builder().place(Place::cpu_interp()).build(),
             ErrorKind::InvalidInput,
-            "WARPLOOM_PRINT: unknown language `ptx`; use `ir`, `cuda` or `llvm`",
+            "WARPLOOM_PRINT: unknown language `ptx`; use `ir`, `cuda`, `llvm` or `wgsl`",
         );
     });
 }

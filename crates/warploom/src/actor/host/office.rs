@@ -196,7 +196,8 @@ impl Office {
 
     pub fn wait(&self, event: &Event) -> Result<()> {
         event.wait();
-        event.report().map(drop).map_err(failure(&self.site))
+        let ran = event.report().and_then(|report| report.check_ran());
+        ran.map_err(failure(&self.site))
     }
 
     fn run(&self, errand: Errand, words: Range<usize>) -> Result<()> {

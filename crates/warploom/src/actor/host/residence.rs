@@ -90,12 +90,12 @@ impl Group {
                 ended
             }
             Stay::Gathering(event) if !event.is_done() => Ok(false),
-            Stay::Gathering(event) => event.report().map(|report| {
+            Stay::Gathering(event) => event.report().and_then(|report| {
                 // The others' handlers may have been cut short.
                 if let Some((_, fault)) = report.faults.first() {
                     self.fail_all(&self.fault_error(fault));
                 }
-                true
+                report.check_ran().map(|()| true)
             }),
         };
         ended.unwrap_or_else(|error| {

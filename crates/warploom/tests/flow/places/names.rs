@@ -110,7 +110,7 @@ fn a_bad_name_is_refused_with_the_part_at_fault(_: &Case) -> Result<()> {
         ("[[cpu], cpu]", "[cpu]"),
     ] {
         let message = format!(
-            "unknown place `{culprit}`; use `cpu`, `cpu-interp`, `check`, `cuda:N` or `sim:0..N`, \
+            "unknown place `{culprit}`; use `cpu`, `cpu-interp`, `check`, `cuda:N`, `wgpu:N` or `sim:0..N`, \
              a part such as `cuda:0/green8:1`, `cpu/split2:0` or `cuda:0/stream:3`, or a list in \
              brackets"
         );
