@@ -146,6 +146,7 @@ impl CpuDevice {
             element_tuning: ELEMENT_TUNING,
             launch_tuning: LAUNCH_TUNING,
             memory: Memory::Host,
+            lacks: Vec::new(),
             lacks_loops: None,
         };
         Ok(Self {

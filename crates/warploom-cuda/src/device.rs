@@ -133,6 +133,7 @@ fn describe(gpu: &Gpu, free_bytes: usize, helpers: &Helpers) -> DeviceInfo {
         memory: Memory::Own {
             bytes: free_bytes - (free_bytes / 16).min(MAX_MARGIN_BYTES),
         },
+        lacks: Vec::new(),
         lacks_loops: helpers.loops.as_ref().err().cloned(),
     }
 }

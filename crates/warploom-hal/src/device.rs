@@ -6,8 +6,8 @@ use std::sync::Arc;
 use warploom_ir::Kernel;
 
 use crate::{
-    Buffer, Event, Foreign, Graph, KernelId, Launch, LineProfile, Mapped, Meeting, Occupancy,
-    Order, Program, Residency, Result, Share, Step, Transfer, Unit, View,
+    Buffer, Capability, Event, Foreign, Graph, KernelId, Launch, LineProfile, Mapped, Meeting,
+    Occupancy, Order, Program, Residency, Result, Share, Step, Transfer, Unit, View,
 };
 
 /// How a place runs kernels.
@@ -100,6 +100,8 @@ pub struct DeviceInfo {
     pub launch_tuning: LaunchTuning,
     /// Where its buffers are.
     pub memory: Memory,
+    /// Each capability that it does not have, with the reason.
+    pub lacks: Vec<(Capability, String)>,
     /// Why its graphs cannot loop, if they cannot.
     pub lacks_loops: Option<String>,
 }

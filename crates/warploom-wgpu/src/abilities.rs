@@ -1,5 +1,7 @@
 //! What an adapter can do, as far as a kernel's translation and its launches care.
 
+use warploom_hal::{Capability, Error};
+use warploom_ir::Location;
 use wgpu::Features;
 
 /// The optional features that kernels use, and the limits that they meet.
@@ -64,6 +66,34 @@ impl Abilities {
             binding_bytes: addressable(limits.max_storage_buffer_binding_size),
             buffer_bytes: limits.max_buffer_size.min(isize::MAX as u64) as usize / 8 * 8,
         }
+    }
+
+    pub(crate) fn lacks(&self) -> impl Iterator<Item = Capability> {
+        let all = [
+            (Capability::F64, self.has_f64),
+            (Capability::Atomics64, self.has_wide_atomics),
+            (Capability::OrderBetweenBlocks, false),
+            (Capability::StrictFloats, false),
+        ];
+        all.into_iter()
+            .filter_map(|(capability, has)| (!has).then_some(capability))
+    }
+
+    /// The error for a kernel that needs what it lacks.
+    pub(crate) fn refuse(&self, need: Capability, location: Location) -> Error {
+        let way_out = match need {
+            Capability::F64 => "use `f32`, or another place",
+            Capability::Atomics64 => "use 32 bits, or another place for nested launches and actors",
+            Capability::OrderBetweenBlocks => {
+                "a spin lock cannot work there, so use `Relaxed`, `MemoryScope::Block`, a grid barrier or \
+                 a second launch"
+            }
+            _ => "use another place",
+        };
+        Error::Unsupported(format!(
+            "it needs {need} at {location}, which the adapter {} lacks; {way_out}",
+            self.adapter
+        ))
     }
 
     /// What a device is opened with. It gets no more, so wgpu itself refuses anything else.

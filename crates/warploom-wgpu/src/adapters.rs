@@ -8,6 +8,9 @@ use wgpu::{Backends, DeviceType, Features};
 
 use crate::{Abilities, probe};
 
+/// The most parts that one split gives, as on the CPU.
+const MOST_PARTS: u32 = 1024;
+
 pub(crate) struct Adapter {
     pub wgpu: wgpu::Adapter,
     pub kind: DeviceType,
@@ -100,19 +103,36 @@ impl Adapter {
 }
 
 /// What a cut gives of an adapter. wgpu has one queue for each, and does not say how many multiprocessors
-/// it has, so it counts as one processor that cannot be divided.
+/// it has. So it counts as one processor, on which the parts of a split take turns.
 pub fn partition(ordinal: usize, path: &[Share], cut: Cut) -> Result<Parts> {
     let adapter = find(ordinal)?;
-    let is_whole = |cut| matches!(cut, Cut::Streams | Cut::Split(1));
-    let stays_whole = |share: &Share| matches!(*share, Share::Part(cut, 0) if is_whole(cut));
-    if is_whole(cut) && path.iter().all(stays_whole) {
-        return Ok(Parts {
-            processors: vec![1],
-            left_over: 0,
-        });
+    let lacks = |what: &str| {
+        let name = Abilities::claimed_by(&adapter.wgpu).adapter;
+        Error::Unsupported(format!("the adapter {name} has no {what}"))
+    };
+    let count = |cut| match cut {
+        Cut::Streams => Ok(1),
+        Cut::Split(parts @ 1..=MOST_PARTS) => Ok(parts),
+        Cut::Split(parts) => Err(Error::Invalid(format!(
+            "an adapter splits into 1 to {MOST_PARTS} parts, not {parts}"
+        ))),
+        Cut::Green(_) => Err(lacks(
+            "green contexts; the parts of `Scope::Split` take turns on it",
+        )),
+    };
+    for &share in path {
+        let Share::Part(cut, number) = share else {
+            return Err(lacks("CUDA streams"));
+        };
+        let last = count(cut)? - 1;
+        if number > last {
+            return Err(Error::Invalid(format!(
+                "there is no part {number}: the last is part {last}"
+            )));
+        }
     }
-    Err(Error::Unsupported(format!(
-        "the adapter {} cannot be divided, as wgpu has nothing like a green context",
-        Abilities::claimed_by(&adapter.wgpu).adapter
-    )))
+    Ok(Parts {
+        processors: vec![1; count(cut)? as usize],
+        left_over: 0,
+    })
 }

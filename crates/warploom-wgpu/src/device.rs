@@ -61,11 +61,6 @@ impl WgpuDevice {
     pub fn destroy(&self) {
         self.gpu.device.destroy();
     }
-
-    fn lacks<T>(&self, what: &str) -> Result<T> {
-        let adapter = &self.gpu.abilities.adapter;
-        Err(Error::Unsupported(format!("the adapter {adapter} {what}")))
-    }
 }
 
 fn describe(abilities: &Abilities, kind: DeviceType) -> DeviceInfo {
@@ -97,6 +92,15 @@ fn describe(abilities: &Abilities, kind: DeviceType) -> DeviceInfo {
         memory: Memory::Own {
             bytes: isize::MAX as usize,
         },
+        lacks: abilities
+            .lacks()
+            .map(|lack| {
+                (
+                    lack,
+                    format!("the adapter {} has no {lack}", abilities.adapter),
+                )
+            })
+            .collect(),
         lacks_loops: None,
     }
 }
@@ -125,7 +129,10 @@ impl Device for WgpuDevice {
     }
 
     fn check_peers(&self, _: &[usize]) -> Result<()> {
-        self.lacks("cannot reach another's memory")
+        let adapter = &self.gpu.abilities.adapter;
+        Err(Error::Unsupported(format!(
+            "the adapter {adapter} cannot reach another's memory"
+        )))
     }
 
     fn allocate_across(&self, peers: &[usize], bytes: usize) -> Result<Buffer> {
@@ -154,11 +161,14 @@ impl Device for WgpuDevice {
         })
     }
 
-    fn meeting(&self, _: usize) -> Result<Arc<dyn Meeting>> {
-        self.lacks("runs one launch at a time, so launches on several places cannot meet; make the outermost level `par`, or use one place")
+    fn meeting(&self, launches: usize) -> Result<Arc<dyn Meeting>> {
+        Ok(self.queue.meeting(launches))
     }
 
     unsafe fn launch(&self, launch: Launch, order: Order<'_>) -> Result<Event> {
+        if let Some(seat) = &launch.venue.seat {
+            return self.queue.seat(&launch, seat, order);
+        }
         let work = Work::launch(Call::of(&launch));
         let buffers = launch.views.into_iter().map(|view| view.buffer);
         self.queue.push(work, buffers.collect(), order)

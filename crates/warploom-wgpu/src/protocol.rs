@@ -46,6 +46,10 @@ pub(crate) struct Header {
     pub resumes: u32,
     /// How many grid barriers a block may pass.
     pub passes: u32,
+    /// 1 if it meets other launches. If not, a barrier across places is a grid barrier.
+    pub meets: u32,
+    /// How many barriers across places a block may pass.
+    pub meetings: u32,
     /// How many cycles a resident block may begin, besides those that it must.
     pub cycles: u32,
     /// 1 if the threads that are waiting in loops must report a deadlock.
@@ -54,26 +58,29 @@ pub(crate) struct Header {
 
 impl Header {
     pub const FIELDS: &str = "zero: u32, serial: u32, first_block: u64, block_count: u64, \
-                              elapsed: u64, resumes: u32, passes: u32, cycles: u32, gives_up: u32";
+                              elapsed: u64, resumes: u32, passes: u32, meets: u32, meetings: u32, \
+                              cycles: u32, gives_up: u32";
 }
 
-/// Positions among the `u32`s in which shaders report. The first four hold the serial of the last
+/// Positions among the `u32`s in which shaders report. The first five hold the serial of the last
 /// dispatch in which the thing happened.
 pub(crate) mod control {
     /// A thread failed.
     pub const HALT: usize = 0;
     /// A block stopped at a grid barrier.
     pub const AT_BARRIER: usize = 1;
+    /// A block stopped at a barrier across places.
+    pub const AT_MEETING: usize = 2;
     /// A block stopped with threads that wait in a loop.
-    pub const WAITING: usize = 2;
+    pub const WAITING: usize = 3;
     /// A thread did more than repeat itself, or a resident block had work.
-    pub const STIRRED: usize = 3;
+    pub const STIRRED: usize = 4;
     /// The words of prints that have been reserved, which may be more than there is room for.
-    pub const PRINTED: usize = 4;
+    pub const PRINTED: usize = 5;
     /// The prints for which there was no room.
-    pub const DROPPED: usize = 5;
+    pub const DROPPED: usize = 6;
     /// A [`FaultRecord`](super::FaultRecord), or for a resident kernel one for each block.
-    pub const FAULTS: usize = 6;
+    pub const FAULTS: usize = 8;
 }
 
 /// A thread's failure.

@@ -67,7 +67,7 @@ pub use place::{Place, Scope};
 pub use plan::{Occupancy, Plan, ThreadCall};
 pub use source::{BuiltKernel, Language};
 pub use space::IndexSpace;
-pub use warploom_hal::{Cost, Engine, LineProfile};
+pub use warploom_hal::{Capability, Cost, Engine, LineProfile};
 
 /// Derives [`Element`](trait@Element) for a struct or an enum, which must also be `Copy`.
 ///

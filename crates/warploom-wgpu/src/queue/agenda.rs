@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, mpsc};
 
-use warploom_hal::{Buffer, Callback, Error, Event, Guard, Order, Report, Result, Timing};
+use warploom_hal::{Buffer, Callback, Error, Guard, Order, Report, Result, Timing};
 
 use super::completion::Completion;
 use super::work::Work;
@@ -22,22 +22,22 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(work: Work, buffers: Vec<Buffer>, order: Order<'_>) -> (Self, Event) {
-        let (completion, mut guards) = (
-            Arc::new(Completion::new(work.steps())),
-            order.guards.to_vec(),
-        );
+    pub fn new(
+        work: Work,
+        buffers: Vec<Buffer>,
+        order: Order<'_>,
+        completion: &Arc<Completion>,
+    ) -> Self {
+        let mut guards = order.guards.to_vec();
         guards.sort_by_key(|guard| guard.step);
-        let event = Event::new(Arc::clone(&completion));
-        let job = Self {
+        Self {
             work,
             timing: order.timing,
             report: Report::default(),
             guards,
-            completion,
+            completion: Arc::clone(completion),
             buffers,
-        };
-        (job, event)
+        }
     }
 
     pub fn spoil(&self, step: usize) {
@@ -56,7 +56,7 @@ impl Job {
         };
         let earlier = match &self.work {
             Work::Steps(steps) => &*steps[step].guards,
-            Work::Loop(..) | Work::Transfer(..) => &[],
+            _ => &[],
         };
         guards.any(has_failed)
             || earlier

@@ -192,6 +192,7 @@ impl Driver {
                 self.agenda.job(ticket).spoil(step);
             }
             Work::Loop(steps, flag) => self.repeat(steps, flag)?,
+            Work::Meeting(calls) => self.meet(calls)?,
             Work::Transfer(transfer, after) => self.transfer(transfer, after)?,
         }
         if is_timed && step + 1 == work.steps() {

@@ -1,40 +1,25 @@
 //! Launches as dispatches. Most are one, or a few if they have very many blocks. Those with grid barriers
-//! or waiting loops have *phases*, and those with nested launches have waves.
+//! or waiting loops have [phases](super::phases), and those with nested launches have waves.
 
 use std::sync::Arc;
 
-use warploom_hal::{Error, KernelId, Result};
+use warploom_hal::{Capability, Error, KernelId, Result};
 use warploom_ir::{
     Access, Address, Buffer, Builder, Expr, FaultSite, Kernel, Location, Memory, Message, Op,
     Operand, Type, Waves,
 };
 
 use super::driver::{Driver, Stop};
+use super::phases::{guess, held_blocks};
 use super::recorder::Dispatch;
 use super::work::{Call, Step};
 use crate::gpu::Gpu;
 use crate::program::{Member, Pipeline, Program};
-use crate::protocol::{Header, ROW};
+use crate::protocol::ROW;
 use crate::storage::Span;
-
-/// The most blocks that have frames at once, or that are resident.
-pub(crate) const MOST_HELD_BLOCKS: usize = 4096;
-const MOST_FRAMES_BYTES: usize = 256 << 20;
 
 /// The rows of one dispatch. A longer launch is submitted in parts, so that it ends soon after a fault.
 const MOST_ROWS: u32 = 64;
-
-/// The host cannot know how many phases or rounds are left. So it records this many before it looks, and
-/// any that are not needed do nothing.
-fn guesses() -> impl Iterator<Item = u32> {
-    [4, 8, 16].into_iter().chain(std::iter::repeat(32))
-}
-
-/// How many frames of this size there is room for.
-pub(crate) fn held_blocks(gpu: &Gpu, frame_bytes: usize) -> usize {
-    let room = MOST_FRAMES_BYTES.min(gpu.abilities.binding_bytes);
-    (room / frame_bytes).min(MOST_HELD_BLOCKS)
-}
 
 /// The pipeline for a launch of a member, if the adapter can run that many blocks of it.
 pub(super) fn prepare(
@@ -49,11 +34,9 @@ pub(super) fn prepare(
         .order_between_blocks
         .filter(|_| blocks > 1)
     {
-        return Err(Error::Unsupported(format!(
-            "it needs acquire and release between blocks at {location}, as a spin lock does, and the \
-             adapter {adapter} has only relaxed atomics there; use `Relaxed`, `MemoryScope::Block`, a \
-             grid barrier or a second launch"
-        )));
+        return Err(gpu
+            .abilities
+            .refuse(Capability::OrderBetweenBlocks, location));
     }
     match pipeline.interface.frame_bytes {
         Some(bytes) if held_blocks(gpu, bytes) == 0 => Err(Error::Limit(format!(
@@ -121,58 +104,6 @@ impl Driver {
         }
     }
 
-    /// Runs as many blocks as have frames to their end, and then the next. A cooperative launch has no
-    /// more than that.
-    fn run_held(&mut self, dispatch: Dispatch<'_>, frame_bytes: usize) -> Result<(), Stop> {
-        let blocks = dispatch.header.block_count;
-        let held = blocks.min(held_blocks(&self.gpu, frame_bytes) as u64);
-        let frames =
-            self.recorder
-                .frames
-                .at_least(&self.gpu, held as usize * frame_bytes, Gpu::STORAGE)?;
-        for first_block in (0..blocks).step_by(held as usize) {
-            let header = Header {
-                first_block,
-                // A block that is alone need not stop for the others.
-                passes: if blocks == 1 { u32::MAX } else { 0 },
-                ..dispatch.header
-            };
-            self.run_phases(Dispatch {
-                header,
-                grid: [held.min(blocks - first_block) as u32, 1],
-                frames: Some(&frames),
-                ..dispatch
-            })?;
-        }
-        Ok(())
-    }
-
-    /// The end of a dispatch is a grid barrier, once no block is waiting in a loop.
-    fn run_phases(&mut self, mut dispatch: Dispatch<'_>) -> Result<(), Stop> {
-        let is_alone = dispatch.header.block_count == 1;
-        for guess in guesses() {
-            let phases = if dispatch.pipeline.interface.waits || is_alone {
-                1
-            } else {
-                guess
-            };
-            for _ in 0..phases {
-                self.dispatch(&dispatch)?;
-                dispatch.header.resumes = 1;
-                dispatch.header.passes = dispatch.header.passes.max(1);
-            }
-            self.flush()?;
-            let signals = &self.signals;
-            if !signals.is_waiting && !signals.is_at_barrier {
-                break;
-            } else if signals.is_waiting && !is_alone {
-                dispatch.header.passes = 0;
-            }
-            dispatch.header.gives_up = u32::from(signals.is_waiting && !signals.has_stirred);
-        }
-        Ok(())
-    }
-
     /// A loop ends as a fault would end it: by the halt of the dispatch that tests its flag.
     pub(super) fn repeat(&mut self, steps: &[Step], flag: &Span) -> Result<(), Stop> {
         let program = match &self.loop_test {
@@ -189,9 +120,9 @@ impl Driver {
         };
         let member = &test.program.members[0];
         let pipeline = member.pipeline(&self.gpu, &[])?;
-        let mut guesses = guesses();
+        let mut looks = 0;
         loop {
-            for _ in 0..guesses.next().expect("they never end") {
+            for _ in 0..guess(looks) {
                 self.mark.kernel = None;
                 self.dispatch(&Dispatch::of(&test, member, &pipeline, 1))?;
                 self.mark.rounds += 1;
@@ -201,6 +132,7 @@ impl Driver {
                 }
             }
             self.flush()?;
+            looks = looks.saturating_add(1);
         }
     }
 }

@@ -8,7 +8,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`work`], [`agenda`], [`completion`] | What is to be done, how far the driver has got, and how it went |
-//! | [`launch`], [`transfer`], [`resident`] | The kinds of work, as dispatches and copies |
+//! | [`launch`], [`phases`], [`meeting`], [`transfer`], [`resident`] | The kinds of work, as dispatches and copies |
 //! | [`recorder`], [`binding`] | Those as wgpu's commands |
 
 mod agenda;
@@ -16,6 +16,8 @@ mod binding;
 mod completion;
 mod driver;
 mod launch;
+mod meeting;
+mod phases;
 mod recorder;
 mod resident;
 mod transfer;
@@ -31,8 +33,9 @@ use warploom_hal::{Buffer, Callback, Error, Event, Launch, Order, Residency, Res
 
 use crate::gpu::Gpu;
 use agenda::Job;
+use completion::Completion;
 use driver::Driver;
-pub(crate) use launch::{MOST_HELD_BLOCKS, held_blocks};
+pub(crate) use phases::{MOST_HELD_BLOCKS, held_blocks};
 use resident::Resident;
 pub(crate) use work::{Call, Work};
 
@@ -88,14 +91,16 @@ impl Queue {
     /// `buffers` are kept until the work ends.
     pub fn push(&self, work: Work, buffers: Vec<Buffer>, order: Order<'_>) -> Result<Event> {
         self.gpu.check_alive()?;
-        let (job, event) = Job::new(work, buffers, order);
-        self.send(|arrivals| arrivals.jobs.push(job));
-        Ok(event)
+        let completion = Arc::new(Completion::new(work.steps()));
+        let job = Job::new(work, buffers, order, &completion);
+        self.inbox.send(|arrivals| arrivals.jobs.push(job));
+        Ok(Event::new(completion))
     }
 
     pub fn reside(&self, launch: &Launch) -> Result<Box<dyn Residency>> {
         let (resident, residency) = Resident::new(&self.gpu, launch)?;
-        self.send(|arrivals| arrivals.residents.push(resident));
+        self.inbox
+            .send(|arrivals| arrivals.residents.push(resident));
         Ok(residency)
     }
 
@@ -105,17 +110,19 @@ impl Queue {
             submissions: self.inbox.submissions.load(Relaxed),
         }
     }
+}
 
+impl Inbox {
     fn send(&self, change: impl FnOnce(&mut Arrivals)) {
-        change(&mut self.inbox.arrivals.lock());
-        self.inbox.has_changed.notify_one();
+        change(&mut self.arrivals.lock());
+        self.has_changed.notify_one();
     }
 }
 
 /// It waits for the work that is left, since a driver may crash if the process exits under it.
 impl Drop for Queue {
     fn drop(&mut self) {
-        self.send(|arrivals| arrivals.is_closed = true);
+        self.inbox.send(|arrivals| arrivals.is_closed = true);
         let _ = self.driver.take().map(JoinHandle::join);
     }
 }

@@ -63,6 +63,7 @@ pub(super) struct Signals {
     /// The serial of the dispatch that failed, and the first record.
     pub halt: Option<(u32, Box<FaultRecord>)>,
     pub is_at_barrier: bool,
+    pub is_at_meeting: bool,
     pub is_waiting: bool,
     pub has_stirred: bool,
 }
@@ -303,6 +304,7 @@ impl Recorder {
         Ok(Signals {
             halt: (halt != 0).then(|| (halt, Box::new(record))),
             is_at_barrier: words[control::AT_BARRIER] == batch.dispatches,
+            is_at_meeting: words[control::AT_MEETING] == batch.dispatches,
             is_waiting: words[control::WAITING] == batch.dispatches,
             has_stirred: words[control::STIRRED] == batch.dispatches,
         })

@@ -40,6 +40,8 @@ pub(crate) enum Work {
     Steps(Arc<[Step]>),
     /// With its flag.
     Loop(Arc<[Step]>, Span),
+    /// Launches that meet.
+    Meeting(Arc<[Call]>),
     /// With the work that it must follow.
     Transfer(Transfer, Vec<Event>),
 }
@@ -65,7 +67,7 @@ impl Work {
     pub fn steps(&self) -> usize {
         match self {
             Self::Steps(steps) => steps.len(),
-            Self::Loop(..) | Self::Transfer(..) => 1,
+            Self::Loop(..) | Self::Meeting(_) | Self::Transfer(..) => 1,
         }
     }
 }

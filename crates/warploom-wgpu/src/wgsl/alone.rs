@@ -10,6 +10,10 @@ use super::jumps::{Construct, Target, final_loop};
 use super::names;
 use super::numbers::{expression, type_name};
 
+pub(super) fn may_fail(run: &[&Stmt]) -> bool {
+    (run.iter()).any(|stmt| stmt.op.contains(&|op| matches!(op, Op::Check { .. })))
+}
+
 impl Emitter<'_> {
     /// Statements amid code that the whole block runs. A thread that is away passes over them.
     pub fn guarded(&mut self, run: &[&Stmt]) {
@@ -23,8 +27,7 @@ impl Emitter<'_> {
             return;
         }
         self.declare_ahead(run);
-        let may_fail = |op: &Op| matches!(op, Op::Check { .. });
-        let jumps = (run.iter()).any(|stmt| stmt.op.escapes() || stmt.op.contains(&may_fail));
+        let jumps = may_fail(run) || run.iter().any(|stmt| stmt.op.escapes());
         match jumps {
             true => self.own_jumps.open(&mut self.out, Construct::Guard, None),
             false => self.out.open("if away == 0u"),

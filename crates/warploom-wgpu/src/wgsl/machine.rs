@@ -40,6 +40,7 @@ enum Kind {
     Gate,
     Barrier,
     GridBarrier,
+    Meeting,
     End,
 }
 
@@ -67,8 +68,11 @@ impl Machine<'_> {
         let stops = reasons.into_iter().map(|reason| match reason {
             Reason::Yield(position) => (Kind::Yield, position),
             Reason::Gate => (Kind::Gate, 0),
-            Reason::Barrier(n) if barriers[n] == Reach::Block => (Kind::Barrier, n),
-            Reason::Barrier(n) => (Kind::GridBarrier, n),
+            Reason::Barrier(n) => match barriers[n] {
+                Reach::Block => (Kind::Barrier, n),
+                Reach::Grid => (Kind::GridBarrier, n),
+                Reach::Places => (Kind::Meeting, n),
+            },
         });
         let stops = [(Kind::Start, 0)]
             .into_iter()
@@ -84,6 +88,7 @@ impl Machine<'_> {
             ("YIELD", Kind::Yield as usize),
             ("GATE", Kind::Gate as usize),
             ("GRID_BARRIER", Kind::GridBarrier as usize),
+            ("MEETING", Kind::Meeting as usize),
         ];
         for (name, value) in constants {
             out.line(format!("const {name} = {value}u;"));
@@ -142,7 +147,8 @@ impl Emitter<'_> {
                 "let frame = slot * {}u;",
                 self.frame_words(resumable) as u32
             ));
-            self.out.lines("var pause = 0u;\nvar passes = args.passes;");
+            self.out
+                .lines("var pause = 0u;\nvar passes = args.passes;\nvar meetings = args.meetings;");
             self.out.open("if args.resumes != 0u");
             self.out.line("segment = min(frames[frame + rank], ENDED);");
             self.move_frame(resumable, Way::Restore);
@@ -227,10 +233,14 @@ impl Emitter<'_> {
         if machine.resumable.has_wide_barrier() {
             self.out.lines(format!(
                 "
-                if STOPS[next] % 8u == GRID_BARRIER {{
+                if STOPS[next] % 8u == MEETING && args.meets != 0u {{
+                    if meetings == 0u {{ pause = {}u; break; }}
+                    meetings--;
+                }} else if STOPS[next] % 8u >= GRID_BARRIER {{
                     if passes == 0u {{ pause = {}u; break; }}
                     passes--;
                 }}",
+                control::AT_MEETING,
                 control::AT_BARRIER
             ));
         }

@@ -1,7 +1,7 @@
 //! What a kernel asks of an adapter, and where in its source it first asks.
 
 use rustc_hash::FxHashMap;
-use warploom_hal::{Error, Result};
+use warploom_hal::{Capability, Result};
 use warploom_ir::{
     Atomicity, Block, Kernel, Location, Memory, MemoryOrder, MemoryScope, Op, Stmt, Type,
 };
@@ -77,23 +77,16 @@ impl Needs {
     }
 
     pub fn check(&self, abilities: &Abilities) -> Result<()> {
-        let lacks = |location: Location, need: &str, way_out: &str| {
-            Err(Error::Unsupported(format!(
-                "it needs {need} at {location}, which the adapter {} lacks; {way_out}",
-                abilities.adapter
-            )))
+        let first_use = |lack| match lack {
+            Capability::F64 => self.f64,
+            Capability::Atomics64 => self.wide_atomic,
+            // Whether there is more than one block is for the launch to say.
+            _ => None,
         };
-        if let Some(location) = self.f64.filter(|_| !abilities.has_f64) {
-            return lacks(location, "`f64`", "use `f32`, or another place");
-        }
-        match self.wide_atomic.filter(|_| !abilities.has_wide_atomics) {
-            Some(location) => lacks(
-                location,
-                "64-bit atomics",
-                "use 32 bits, or another place, as nested launches and actors must",
-            ),
-            None => Ok(()),
-        }
+        let refusal = abilities
+            .lacks()
+            .find_map(|lack| Some(abilities.refuse(lack, first_use(lack)?)));
+        refusal.map_or(Ok(()), Err)
     }
 }
 

@@ -41,15 +41,23 @@ impl Emitter<'_> {
         }
     }
 
+    /// Makes `claim` 1 in the first thread to have failed. That must come before the next barrier, as
+    /// threads may fail after it for want of what this one would have written.
+    pub fn claim_record(&mut self) {
+        let exchange = format!("atomicExchange(&control[{}], 1u)", self.fault_record());
+        (self.out).line(format!(
+            "if fault != 0u && claim == 0u {{ claim = 1u + {exchange}; }}"
+        ));
+    }
+
     pub fn record_fault(&mut self) {
         let Some(values) = self.fault_values else {
             return;
         };
-        self.out.open("if fault != 0u");
+        self.claim_record();
+        self.out.open("if claim == 1u");
         self.out
             .line(format!("let record = {};", self.fault_record()));
-        self.out
-            .open("if atomicExchange(&control[record], 1u) == 0u");
         let wide = (0..values).map(|n| format!("fault{n}"));
         let halves = std::iter::once("block".to_owned())
             .chain(wide)
@@ -60,7 +68,6 @@ impl Emitter<'_> {
             (self.out).line(format!("atomicStore(&control[record + {at}u], {word});"));
         }
         self.signal(control::HALT);
-        self.out.close();
         self.out.close();
     }
 

@@ -15,7 +15,10 @@ use crate::actor::Clock;
 use crate::actor::host::ContextTenancy;
 use crate::flow::{ContextShare, FlowHandle, Site};
 use crate::plan::Planner;
-use crate::{BuiltKernel, Counters, Data, Engine, Partitioner, Place, Profile, Result, TaskTime};
+use crate::{
+    BuiltKernel, Capability, Counters, Data, Engine, Error, ErrorKind, Partitioner, Place, Profile,
+    Result, TaskTime,
+};
 pub use builder::{ContextBuilder, Mode, build_wrapped};
 use recording::Recorder;
 pub use recording::{LoopDriver, Recording};
@@ -172,6 +175,26 @@ impl Context {
         let opened = self.site.as_ref().map(|site| site.device.info().engine);
         let first = self.place.iter().find_map(Place::as_single);
         opened.unwrap_or(first.map_or(Engine::Jit, |single| single.device.engine()))
+    }
+
+    /// Refuses, with the reason, a place that lacks a capability. A kernel that needs one is refused in any
+    /// case, except that one which counts on strict floats must ask.
+    ///
+    /// ```
+    /// # use warploom::{Capability, Context, Place};
+    /// let ctx = Context::new()?.on(&Place::cpu());
+    /// ctx.require(Capability::StrictFloats)?;
+    /// # Ok::<(), warploom::Error>(())
+    /// ```
+    pub fn require(&self, capability: Capability) -> Result<()> {
+        for site in self.planner()?.site.members() {
+            let mut lacks = site.device.info().lacks.iter();
+            if let Some((_, reason)) = lacks.find(|(lack, _)| *lack == capability) {
+                let message = format!("cannot use {}: {reason}", site.place);
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+        }
+        Ok(())
     }
 
     /// What the context has done so far.

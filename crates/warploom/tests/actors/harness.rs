@@ -10,8 +10,8 @@ use crate::cases::Case;
 /// For a wait that is expected to time out.
 pub const BRIEF: Duration = Duration::from_millis(5);
 
-/// Makes a test on each place of each `fn(&Context) -> Result<()>`. With `nvrtc:` there is one more, in
-/// which NVRTC compiles its kernels too.
+/// Makes a test on each place of each `fn(&Context) -> Result<()>`. With `nvrtc:` there are two more, in
+/// which NVRTC and naga compile its kernels too.
 macro_rules! everywhere {
     (nvrtc: $($test:ident),* $(,)?) => {$(
         everywhere!(@each $test {
@@ -21,11 +21,18 @@ macro_rules! everywhere {
                     crate::places::nvrtc().map_or(Ok(()), |ctx| super::$test(&ctx))
                 });
             }
+
+            #[test]
+            fn naga() {
+                crate::cases::Case::named("interp_stream").run(|_| {
+                    crate::places::naga().map_or(Ok(()), |ctx| super::$test(&ctx))
+                });
+            }
         });
     )*};
     (@each $test:ident { $($more:item)* }) => {
         mod $test {
-            everywhere!(@on $test: cpu, interp, sim, check, cuda);
+            everywhere!(@on $test: cpu, interp, sim, check, cuda, wgpu);
             $($more)*
         }
     };

@@ -127,8 +127,9 @@ fn integers(ctx: &Context) {
 fn floats(ctx: &Context) {
     macro_rules! check {
         ($($ty:ident)*) => {$(
-            let subnormal = $ty::MIN_POSITIVE / 4.0;
-            let values = [-0.0, subnormal, -2.5, 1e30, $ty::NEG_INFINITY, $ty::NAN];
+            let is_strict = ctx.require(warploom::Capability::StrictFloats).is_ok();
+            let tiny = $ty::MIN_POSITIVE / if is_strict { 4.0 } else { 1.0 };
+            let values = [-0.0, tiny, -2.5, 1e30, $ty::NEG_INFINITY, $ty::NAN];
             check_arithmetic(ctx, values, [|a, b| a + b, |a, b| a - b, $ty::min, $ty::max]);
         )*};
     }

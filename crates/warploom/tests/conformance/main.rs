@@ -14,6 +14,7 @@ mod code_quality;
 mod collectives;
 mod contract;
 mod control;
+mod exceptions;
 mod exit;
 mod faults;
 mod fences;

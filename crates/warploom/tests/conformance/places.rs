@@ -14,7 +14,7 @@ use warploom_testkit::{Hooked, Need, skip};
 macro_rules! on_every_place {
     (reported: $($test:ident),* $(,)?) => {$(
         mod $test {
-            on_every_place!(@one $test: cpu, cpu_interp, cuda, nvrtc, wgpu, naga);
+            on_every_place!(@one $test: cpu, cpu_interp, cuda, nvrtc, naga);
 
             #[test]
             #[should_panic(expected = "the checker found")]
@@ -25,30 +25,40 @@ macro_rules! on_every_place {
     )*};
     (opening: $($test:ident),* $(,)?) => {$(
         mod $test {
-            on_every_place!(@opening $test: cpu, cpu_interp, check, cuda, nvrtc, wgpu, naga);
+            on_every_place!(@opening $test: cpu, cpu_interp, check, cuda, nvrtc, naga);
         }
     )*};
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            on_every_place!(@one $test: cpu, cpu_interp, check, cuda, nvrtc, wgpu, naga);
+            on_every_place!(@one $test: cpu, cpu_interp, check, cuda, nvrtc, naga);
         }
     )*};
-    (@one $test:ident: $($place:ident),*) => {$(
+    (@one $test:ident: $($place:ident),*) => {
+        on_every_place!(@each $test: $($place),*; |ctx, _| super::$test(ctx));
+    };
+    (@opening $test:ident: $($place:ident),*) => {
+        on_every_place!(@each $test: $($place),*; |ctx, place| {
+            super::$test(&crate::places::Opener::like(ctx, place))
+        });
+    };
+    (@each $test:ident: $($place:ident),*; $run:expr) => {
+        const RUN: fn(&warploom::Context, &str) = $run;
+        $(
+            #[test]
+            fn $place() {
+                if let Some(ctx) = crate::places::$place() {
+                    RUN(&ctx, stringify!($place));
+                }
+            }
+        )*
+
         #[test]
-        fn $place() {
-            if let Some(ctx) = crate::places::$place() {
-                super::$test(&ctx);
+        fn wgpu() {
+            if let Some(ctx) = crate::places::wgpu() {
+                crate::exceptions::allowing_for(&ctx, stringify!($test), || RUN(&ctx, "wgpu"));
             }
         }
-    )*};
-    (@opening $test:ident: $($place:ident),*) => {$(
-        #[test]
-        fn $place() {
-            if let Some(ctx) = crate::places::$place() {
-                super::$test(&crate::places::Opener::like(&ctx, stringify!($place)));
-            }
-        }
-    )*};
+    };
 }
 
 /// Opens one of the places for a test that has settings of its own.

@@ -15,14 +15,14 @@ use crate::waiting::PATIENCE;
 /// Makes a test of each `fn(&Case) -> Result<()>` in each of the cases in brackets, or in a usual set.
 macro_rules! run {
     (everywhere: $($tests:tt)*) => {
-        run!([cpu_stream cpu_graph sim_stream sim_graph cuda_stream cuda_graph]: $($tests)*);
+        run!([cpu_stream cpu_graph sim_stream sim_graph cuda_stream cuda_graph wgpu_stream wgpu_graph]: $($tests)*);
     };
     (on_devices: $($tests:tt)*) => {
-        run!([sim_stream sim_graph cuda_stream cuda_graph]: $($tests)*);
+        run!([sim_stream sim_graph cuda_stream cuda_graph wgpu_stream wgpu_graph]: $($tests)*);
     };
     (on_cuda: $($tests:tt)*) => { run!([cuda_stream cuda_graph]: $($tests)*); };
-    (in_stream_mode: $($tests:tt)*) => { run!([cpu_stream sim_stream cuda_stream]: $($tests)*); };
-    (in_graph_mode: $($tests:tt)*) => { run!([cpu_graph sim_graph cuda_graph]: $($tests)*); };
+    (in_stream_mode: $($tests:tt)*) => { run!([cpu_stream sim_stream cuda_stream wgpu_stream]: $($tests)*); };
+    (in_graph_mode: $($tests:tt)*) => { run!([cpu_graph sim_graph cuda_graph wgpu_graph]: $($tests)*); };
     // For what needs the emulator's switches.
     (emulated: $($test:ident),* $(,)?) => {$(
         mod $test {
@@ -67,7 +67,9 @@ impl Case {
         let name = thread::current().name().unwrap_or_default().to_owned();
         let watched = thread::Builder::new().name(name).spawn(move || {
             let _is_running = is_running;
-            if self.place != Place::cuda(0) || has_cuda() {
+            if (self.place != Place::cuda(0) || has_cuda())
+                && (self.place != Place::wgpu(0) || has_wgpu())
+            {
                 test(&self).unwrap();
             }
         });
@@ -124,6 +126,17 @@ fn has_cuda() -> bool {
             false
         }
         opened => opened.map(|_| true).unwrap(),
+    }
+}
+
+/// Nor does this.
+fn has_wgpu() -> bool {
+    match Place::wgpu(0).processors() {
+        Err(why) if why.kind() == warploom::ErrorKind::Unavailable => {
+            skip(Need::Wgpu, why);
+            false
+        }
+        found => found.map(|_| true).unwrap(),
     }
 }
 

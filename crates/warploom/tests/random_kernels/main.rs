@@ -129,7 +129,11 @@ fn run(device: &dyn Device, kernel: &Kernel, case: &Case) -> Option<Vec<Vec<u64>
     };
     // SAFETY: the generator keeps each index in range, and the buffers are distinct and idle.
     let done = [unsafe { device.launch(launch, Order::default()) }.unwrap()];
-    let is_sound = finish(&done[0]).faults.is_empty();
+    let report = finish(&done[0]);
+    let is_sound = report
+        .check_ran()
+        .map(|()| report.faults.is_empty())
+        .unwrap();
     let download = |buffer: &Replicas| buffer.download(device, &done);
     is_sound.then(|| buffers.iter().map(download).collect())
 }
@@ -161,8 +165,10 @@ fn for_each_seed(default_seeds: u64, check: impl Fn(u64) + Sync) {
 
 fn assert_agree(devices: &[&dyn Device], sizes: Sizes, default_seeds: u64) {
     let census = Mutex::new(Census::default());
+    let lacks = devices.iter().flat_map(|device| &device.info().lacks);
+    let lacks: Vec<_> = lacks.map(|(capability, _)| *capability).collect();
     for_each_seed(default_seeds, |seed| {
-        let case = generate::case(seed, sizes);
+        let case = generate::case(seed, sizes, &lacks);
         let (kernel, expected) = (optimised(&case), reference::run(&case));
         for &device in devices {
             let (found, engine) = (run(device, &kernel, &case), device.info().engine);
@@ -217,6 +223,55 @@ fn cuda() {
     }
 }
 
+#[cfg(feature = "wgpu")]
+mod wgpu {
+    use warploom_hal::Error;
+    use warploom_wgpu::{Abilities, WgpuDevice, to_hlsl, to_msl};
+
+    use super::*;
+
+    fn assert_agrees(lower: fn(&mut Abilities), sizes: Sizes, default_seeds: u64) {
+        match WgpuDevice::open_with(0, lower) {
+            Err(Error::Unavailable(why)) => skip(Need::Wgpu, why),
+            device => assert_agree(&[&device.unwrap()], sizes, default_seeds),
+        }
+    }
+
+    #[test]
+    fn as_it_is() {
+        assert_agrees(|_| (), Sizes::Large, 40);
+    }
+
+    /// Most kernels then have too many buffers to bind apart.
+    #[test]
+    fn with_few_bindings_and_no_subgroups() {
+        let lower = |a: &mut Abilities| (a.bindings, a.subgroup_lanes) = (8, 0);
+        assert_agrees(lower, Sizes::Large, 40);
+    }
+
+    #[test]
+    fn msl_and_hlsl() {
+        let translated = Mutex::new([0; 2]);
+        for_each_seed(200, |seed| {
+            let kernel = optimised(&generate::case(seed, Sizes::Large, &[]));
+            for (language, text) in [to_msl(&kernel), to_hlsl(&kernel)].into_iter().enumerate() {
+                match text {
+                    Ok(_) => translated.lock().unwrap()[language] += 1,
+                    Err(error) => assert!(matches!(error, Error::Unsupported(_)), "{error}"),
+                }
+            }
+        });
+        let seeds = seeds(200).count();
+        assert!(
+            translated
+                .into_inner()
+                .unwrap()
+                .iter()
+                .all(|&count| 3 * count > seeds)
+        );
+    }
+}
+
 #[test]
 fn nvrtc() {
     let nvrtc = match Nvrtc::open(&settings().cuda) {
@@ -224,7 +279,7 @@ fn nvrtc() {
         Err(why) => return skip(Need::Nvrtc, why),
     };
     for_each_seed(40, |seed| {
-        let cubin = nvrtc.compile(&optimised(&generate::case(seed, Sizes::Large)), 90);
+        let cubin = nvrtc.compile(&optimised(&generate::case(seed, Sizes::Large, &[])), 90);
         assert!(cubin.unwrap().starts_with(b"\x7fELF"), "seed {seed}");
     });
 }

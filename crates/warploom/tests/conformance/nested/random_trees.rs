@@ -5,7 +5,7 @@ use std::ops::Range;
 use warploom::prelude::*;
 
 use crate::places::Opener;
-use Ordering::{AcqRel, Relaxed};
+use Ordering::Relaxed;
 
 const MAX_PENDING: usize = 7;
 const MAX_DEPTH: usize = 5;
@@ -32,7 +32,7 @@ const LAST_TICK: usize = 3;
 #[kernel]
 fn visit(t: Thread, own: usize, nodes: &[Node], clock: &Atomic<u32>, logs: &[Atomic<u32>]) {
     let log = &logs[4 * own..];
-    log[FIRST_TICK].fetch_min(clock.fetch_add(1, AcqRel), Relaxed);
+    log[FIRST_TICK].fetch_min(clock.fetch_add(1, Relaxed), Relaxed);
     log[THREADS].fetch_add(1, Relaxed);
     log[DEPTHS].fetch_or(1 << t.depth(), Relaxed);
     for next in t.share(nodes[own].first..nodes[own].end) {
@@ -44,7 +44,7 @@ fn visit(t: Thread, own: usize, nodes: &[Node], clock: &Atomic<u32>, logs: &[Ato
             (true, true) => launch_after!(grid.con(3), visit(next, nodes, clock, logs)),
         }
     }
-    log[LAST_TICK].fetch_max(clock.fetch_add(1, AcqRel), Relaxed);
+    log[LAST_TICK].fetch_max(clock.fetch_add(1, Relaxed), Relaxed);
 }
 
 /// Follows the manual's rule for waves, to know how much room each has. Most take all of it.

@@ -244,8 +244,19 @@ fn on_signed_integers(ctx: &Context) {
 }
 
 fn on_floats(ctx: &Context) {
-    assert_agree!(ctx, f32 => Roots, REALS, |a, b| super::same [roots(a, b)]);
-    assert_agree!(ctx, f32 => f64, REALS, |a, b| [compensated_sum(a, b), escape_time(a, b), quantise(a, b)]);
+    let reals = super::allowed(ctx, &REALS);
+    assert_agree!(ctx, f32 => Roots, reals, |a, b| super::same [roots(a, b)]);
+    assert_agree!(ctx, f32 => f64, reals, |a, b| [escape_time(a, b), quantise(a, b)]);
 }
 
-on_every_place!(on_words, on_signed_integers, on_floats);
+fn on_sums_that_must_not_be_regrouped(ctx: &Context) {
+    ctx.require(warploom::Capability::StrictFloats).unwrap();
+    assert_agree!(ctx, f32 => f64, REALS, |a, b| [compensated_sum(a, b)]);
+}
+
+on_every_place!(
+    on_words,
+    on_signed_integers,
+    on_floats,
+    on_sums_that_must_not_be_regrouped
+);

@@ -9,7 +9,7 @@ macro_rules! floats {
                 0.0, -0.0, 0.5, -1.5, 2.5, 0.1, 300.7, -3e9, 1e19, $ty::MIN_POSITIVE / 4.0, $ty::MAX,
                 $ty::INFINITY, $ty::NEG_INFINITY, $ty::NAN,
             ];
-            assert_agree!(ctx, $ty => f64, edges, |a, b| [
+            assert_agree!(ctx, $ty => f64, super::allowed(ctx, &edges), |a, b| [
                 a + b, a - b, a * b, a / b, a % b, -a, a.abs(), a.sqrt(), a.recip(), a.signum(),
                 a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(), a.fract(),
                 a.clamp(-1.0, 2.0), a.mul_add(b, 0.1), a.div_euclid(b), a.rem_euclid(b),

@@ -10,7 +10,7 @@ macro_rules! halves {
                 $ty::ZERO, $ty::NEG_ZERO, $ty::ONE, $ty::PI, $ty::from_f32(-0.1), $ty::from_f32(257.0),
                 $ty::MIN_POSITIVE_SUBNORMAL, $ty::MIN_POSITIVE, $ty::MAX, $ty::NEG_INFINITY, $ty::NAN,
             ];
-            assert_agree!(ctx, $ty => $ty, edges, |a, b| super::same [
+            assert_agree!(ctx, $ty => $ty, super::allowed(ctx, &edges), |a, b| super::same [
                 a + b, a - b, a * b, a / b, a % b, -a, a * b + a, a.signum(),
                 a.min(b) + $ty::ZERO, a.max(b) + $ty::ZERO, a.clamp(-$ty::ONE, $ty::PI),
                 { let mut c = a; c *= b; c }, [a, b, a].iter().sum::<$ty>(),

@@ -46,6 +46,17 @@ fn same<T>(value: T) -> T {
     value
 }
 
+/// The edge values, less those that lead to subnormal numbers on a place where those may count as zero.
+fn allowed<T: warploom::Float>(ctx: &warploom::Context, edges: &[T]) -> Vec<T> {
+    let is_strict = ctx.require(warploom::Capability::StrictFloats).is_ok();
+    let is_tiny = |edge: &T| *edge != T::ZERO && edge.cast::<f64>().abs() < 1e-20;
+    (edges
+        .iter()
+        .copied()
+        .filter(|edge| is_strict || !is_tiny(edge)))
+    .collect()
+}
+
 fn pairs<T: Copy>(edges: &[T]) -> Vec<(T, T)> {
     let with_each = |&a| edges.iter().map(move |&b| (a, b));
     edges.iter().flat_map(with_each).collect()

@@ -9,6 +9,7 @@ mod numbers;
 mod sharing;
 
 use fastrand::Rng;
+use warploom_hal::Capability;
 use warploom_ir::BinaryOp::{Add, Mul, Xor};
 use warploom_ir::{
     Access, Address, Block, Buffer, Builder, Element, Expr, Handle, Input, Kernel, Label, Local,
@@ -75,14 +76,15 @@ pub enum Sizes {
     Large,
 }
 
-pub fn case(seed: u64, sizes: Sizes) -> Case {
+/// A kernel that needs nothing in `lacks`. With none, it may need anything.
+pub fn case(seed: u64, sizes: Sizes, lacks: &[Capability]) -> Case {
     let mut rng = Rng::with_seed(seed);
     let fuel = match (sizes, rng.u8(..200)) {
         (Sizes::Large, _) | (_, 0) => rng.u32(12..48),
         (_, 1..16) => rng.u32(4..10),
         _ => rng.u32(1..4),
     };
-    let mut generator = Generator::new(rng);
+    let mut generator = Generator::new(rng, lacks);
     generator.prepare_sharing();
     generator.declare();
     generator.statements(fuel);
@@ -145,6 +147,7 @@ struct Generator {
     b: Builder,
     rng: Rng,
     features: Vec<Feature>,
+    lacks: Vec<Capability>,
     params: Vec<u64>,
     buffers: Vec<Vec<u64>>,
     critical: Vec<Handle<Label>>,
@@ -160,7 +163,7 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(mut rng: Rng) -> Self {
+    fn new(mut rng: Rng, lacks: &[Capability]) -> Self {
         let block_size = rng.choice(BLOCK_SIZES).unwrap();
         let mut b = Builder::new("random", block_size);
         let first = b.binary(Mul, Input::BlockRank.into(), word(block_size.into()));
@@ -187,6 +190,7 @@ impl Generator {
         Self {
             b,
             features,
+            lacks: lacks.to_vec(),
             params: vec![rng.u64(..70)],
             buffers: vec![vec![0; (BLOCKS as usize * block_size as usize).div_ceil(2)]],
             rng,
@@ -218,6 +222,10 @@ impl Generator {
 
     fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
+    }
+
+    fn lacks(&self, capability: Capability) -> bool {
+        self.lacks.contains(&capability)
     }
 
     fn pick<T: Copy>(&mut self, options: &[T]) -> T {

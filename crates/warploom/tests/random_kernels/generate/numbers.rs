@@ -3,6 +3,7 @@
 //! The bits of a NaN, the sign of a tied zero, library functions and whether a product fuses are
 //! all free to differ from the unoptimised kernel's, so nothing here shows them.
 
+use warploom_hal::Capability;
 use warploom_ir::BinaryOp::{Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
 use warploom_ir::Type::{BF16, Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
 use warploom_ir::{CompareOp, Constant, Expr, Input, Op, Operand, Type, UnaryOp};
@@ -147,20 +148,37 @@ impl Generator {
         self.b.compute(expr)
     }
 
+    /// Where floats are not strict it is a small odd number, on which arithmetic is exact however it is
+    /// grouped, and gives no zero of doubtful sign.
+    fn float_operand(&mut self, ty: Type) -> Operand {
+        if !self.lacks(Capability::StrictFloats) {
+            return self.operand(ty);
+        }
+        let small = self.operand(I8);
+        let odd = self.b.binary(Or, small, Operand::constant(1_i8));
+        self.b.cast(ty, odd)
+    }
+
     fn float_arithmetic(&mut self, ty: Type) -> Operand {
         use UnaryOp::{Abs, Ceil, Floor, Neg, Round, RoundTiesEven, Sqrt, Trunc};
-        let (a, b) = (self.operand(ty), self.operand(ty));
+        let (a, b) = (self.float_operand(ty), self.float_operand(ty));
         let expr = match self.rng.u8(..8) {
-            0 => Expr::Fma(a, b, self.operand(ty)),
+            0 => Expr::Fma(a, b, self.float_operand(ty)),
             1 => {
                 let product = self.b.binary(Mul, a, b);
                 return self.without_nan(product);
             }
             2 | 3 => {
                 let op = self.pick(&[Neg, Abs, Sqrt, Floor, Ceil, Trunc, Round, RoundTiesEven]);
+                let op = if op == Sqrt && self.lacks(Capability::StrictFloats) {
+                    Abs
+                } else {
+                    op
+                };
                 let four = self.b.cast(ty, word(4));
                 Expr::Unary(op, self.b.binary(Div, a, four))
             }
+            _ if self.lacks(Capability::StrictFloats) => Expr::Binary(self.pick(&[Add, Sub]), a, b),
             _ => Expr::Binary(self.pick(&[Add, Sub, Div]), a, b),
         };
         self.b.compute(expr)

@@ -1,5 +1,6 @@
 //! Memory that threads share: through barriers, atomics and locks.
 
+use warploom_hal::Capability;
 use warploom_ir::BinaryOp::{Add, Mul, Rem};
 use warploom_ir::MemoryOrder::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use warploom_ir::{
@@ -152,8 +153,16 @@ impl Generator {
             self.pick(orders),
             self.pick(&[Thread, Block, Device, System]),
         );
-        let scope = scope.max(least);
-        Atomicity { order, scope }
+        match scope.max(least) {
+            Device | System if self.lacks(Capability::OrderBetweenBlocks) => match least {
+                Device => Relaxed.into(),
+                _ => Atomicity {
+                    order,
+                    scope: Block,
+                },
+            },
+            scope => Atomicity { order, scope },
+        }
     }
 
     fn any_order(&mut self, least: MemoryScope) -> Atomicity {
@@ -273,12 +282,12 @@ impl Generator {
     pub(super) fn critical_section(&mut self, fuel: u32) {
         const WORDS: u64 = 2 + BLOCKS;
         let locks = self.sharing.locks.unwrap_or_else(|| {
-            let words = vec![0; LOCKS.len() * WORDS as usize];
+            let words = vec![0; LOCKS.len() * (BLOCKS * WORDS) as usize];
             self.buffer("locks", Type::U64.into(), Access::ReadWrite, words)
         });
         self.sharing.locks = Some(locks);
         let number = self.rng.usize(self.first_free_lock()..LOCKS.len());
-        let [mut state, tickets, mut guarded] =
+        let [mut state, mut tickets, mut guarded] =
             [0, 1, 2].map(|offset| at(locks, word(number as u64 * WORDS + offset)));
         let mut scope = MemoryScope::Device;
         if LOCKS[number] == Lock::Shared {
@@ -287,6 +296,13 @@ impl Generator {
                 MemoryScope::Block,
             );
             guarded.index = self.b.binary(Add, guarded.index, BLOCK);
+        } else if self.lacks(Capability::OrderBetweenBlocks) {
+            // Each block has the lock to itself.
+            let own = self.b.binary(Mul, BLOCK, word(LOCKS.len() as u64 * WORDS));
+            for address in [&mut state, &mut tickets, &mut guarded] {
+                address.index = self.b.binary(Add, address.index, own);
+            }
+            scope = MemoryScope::Block;
         }
 
         let label = self.b.label();
