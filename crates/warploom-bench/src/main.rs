@@ -27,7 +27,7 @@ use crate::report::Row;
 /// Runs Warploom and a peer in turn, checks both results, and compares their times.
 #[derive(Parser)]
 struct Options {
-    /// Where Warploom runs: cpu, cpu-interp, check, sim:N or cuda:N [default: WARPLOOM_PLACE, else the best]
+    /// Where Warploom runs: cpu, cpu-interp, check, sim:N, cuda:N or wgpu:N [default: WARPLOOM_PLACE, else the best]
     #[arg(long)]
     place: Option<String>,
 

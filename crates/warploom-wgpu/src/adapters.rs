@@ -61,6 +61,11 @@ pub fn hardware_count() -> usize {
     ADAPTERS.iter().filter(is_hardware).count()
 }
 
+/// wgpu's own handle to the adapter with this number.
+pub fn adapter(ordinal: usize) -> Result<wgpu::Adapter> {
+    find(ordinal).map(|adapter| adapter.wgpu.clone())
+}
+
 pub(crate) fn find(ordinal: usize) -> Result<&'static Adapter> {
     ADAPTERS.get(ordinal).ok_or_else(|| {
         let list = ADAPTERS.iter().enumerate().map(|(number, adapter)| {

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use warploom::prelude::*;
 
+use super::sgemm::{TILE, exact_product, tiled_product};
 use super::{Size, check, random};
 use crate::peers::oclgrind::Launch;
 use crate::race::{Race, Times};
 
 const WIDTH: usize = 256;
-const TILE: usize = 16;
 
 /// The parts into which the peer of `check/scale` cuts the problem.
 const PARTS: usize = 16;
@@ -30,24 +30,6 @@ fn tree_sum(t: Thread, x: &[f32], sums: Out<[f32]>) {
     if rank == 0 {
         sums[block.index()] = tile[0];
     }
-}
-
-#[kernel]
-fn tiled_product(t: Thread, n: usize, a: &[f32], b: &[f32], c: Out<[f32]>) {
-    let mut a_tile = t.block().shared::<[f32; TILE], TILE>();
-    let mut b_tile = t.block().shared::<[f32; TILE], TILE>();
-    let (x, y) = (t.thread_idx().x, t.thread_idx().y);
-    let (column, row, mut sum) = (t.global_idx().x, t.global_idx().y, 0.0);
-    for first in (0..n).step_by(TILE) {
-        a_tile[y][x] = a[row * n + first + x];
-        b_tile[y][x] = b[(first + y) * n + column];
-        t.block().sync();
-        for k in 0..TILE {
-            sum += a_tile[y][k] * b_tile[k][x];
-        }
-        t.block().sync();
-    }
-    c[row * n + column] = sum;
 }
 
 /// Each index reads and writes, which is what costs the checker memory.
@@ -107,11 +89,6 @@ pub fn reduction_against_oclgrind(ctx: &Context, size: Size) -> Result<Times> {
 pub fn product_against_oclgrind(ctx: &Context, size: Size) -> Result<Times> {
     let n = size.pick(128, 2 * TILE);
     let inputs @ [a, b] = &[1, 2].map(|seed| digits(n * n, seed));
-    let element = |at: usize| {
-        (0..n)
-            .map(|k| f64::from(a[at / n * n + k] * b[k * n + at % n]))
-            .sum()
-    };
     let launch = Launch {
         kernel: "tiled_product",
         threads: [n; 2],
@@ -119,17 +96,12 @@ pub fn product_against_oclgrind(ctx: &Context, size: Size) -> Result<Times> {
         inputs,
         outputs: n * n,
     };
-    against_oclgrind(
-        ctx,
-        &launch,
-        &Vec::from_iter((0..n * n).map(element)),
-        |ctx| {
-            let c = ctx.empty::<[f32]>(n * n)?;
-            let call = tiled_product(n, &ctx.data(a.clone()), &ctx.data(b.clone()), &c);
-            ctx.launch(par([n / TILE; 2]).con([TILE; 2]), call)?;
-            Ok(c.to_vec()?)
-        },
-    )
+    against_oclgrind(ctx, &launch, &exact_product(n, a, b), |ctx| {
+        let c = ctx.empty::<[f32]>(n * n)?;
+        let call = tiled_product(n, &ctx.data(a.clone()), &ctx.data(b.clone()), &c);
+        ctx.launch(par([n / TILE; 2]).con([TILE; 2]), call)?;
+        Ok(c.to_vec()?)
+    })
 }
 
 /// If time grows linearly, one large launch takes as long as many small ones.

@@ -7,6 +7,7 @@ mod dot;
 mod live_data;
 mod nested;
 mod saxpy;
+mod sgemm;
 mod tasks;
 
 use std::fmt;
@@ -54,6 +55,18 @@ pub const ALL: &[Benchmark] = &[
         peer: Peer::Rayon,
         work: "2^24 f32",
         run: saxpy::against_rayon,
+    },
+    Benchmark {
+        name: "saxpy",
+        peer: Peer::Wgsl,
+        work: "2^24 f32",
+        run: saxpy::against_wgsl,
+    },
+    Benchmark {
+        name: "sgemm",
+        peer: Peer::Wgsl,
+        work: "a tiled product of 512 x 512 f32",
+        run: sgemm::against_wgsl,
     },
     Benchmark {
         name: "dot",
@@ -275,6 +288,7 @@ mod tests {
     use std::io::{self, Write};
 
     use warploom::Place;
+    use warploom_testkit::{Need, skip};
 
     use super::*;
 
@@ -284,6 +298,15 @@ mod tests {
         for benchmark in ALL {
             let ctx = match benchmark.names() {
                 ["check", _] => usual.on(&checker),
+                _ if matches!(benchmark.peer, Peer::Wgsl) => {
+                    match Context::builder().place(Place::wgpu(0)).build() {
+                        Ok(ctx) => ctx,
+                        Err(why) => {
+                            skip(Need::Wgpu, why);
+                            continue;
+                        }
+                    }
+                }
                 _ => usual.clone(),
             };
             if let Some(obstacle) = benchmark.peer.obstacle(&ctx) {

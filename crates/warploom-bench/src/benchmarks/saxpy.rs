@@ -5,6 +5,7 @@ use warploom::prelude::*;
 
 use super::{Size, check, random};
 use crate::peers::rayon;
+use crate::peers::wgsl::{SAXPY, Shader};
 use crate::race::{Race, Times};
 
 const A: f32 = 0.3;
@@ -14,29 +15,64 @@ fn saxpy(i: usize, a: f32, x: &[f32], y: &mut [f32]) {
     y[i] += a * x[i];
 }
 
-pub fn against_rayon(ctx: &Context, size: Size) -> Result<Times> {
-    let (length, repeats) = size.pick((1 << 24, 10), (20_011, 2));
-    let race = Race { repeats };
-    let x = random(length, 1, fastrand::Rng::f32);
-    let mut y = random(length, 2, fastrand::Rng::f32);
-    let total_a = f64::from(A) * f64::from(race.total_repeats());
-    let exact = |(&x, &y): (&f32, &f32)| total_a * f64::from(x) + f64::from(y);
-    let expected: Vec<f64> = x.iter().zip(&y).map(exact).collect();
+/// The same inputs and the same race, whatever the peer.
+struct Problem {
+    race: Race,
+    x: Vec<f32>,
+    y: Vec<f32>,
+}
 
-    let (our_x, our_y) = (ctx.data(x.clone()), ctx.data(y.clone()));
-    let times = race.run(
-        |repeats| {
-            for _ in 0..repeats {
-                ctx.parallel_for(length, saxpy(A, &our_x, &our_y))?;
-            }
+impl Problem {
+    fn new(size: Size) -> Self {
+        let (length, repeats) = size.pick((1 << 24, 10), (20_011, 2));
+        let [x, y] = [1, 2].map(|seed| random(length, seed, fastrand::Rng::f32));
+        let race = Race { repeats };
+        Self { race, x, y }
+    }
+
+    fn check(&self, what: &str, found: &[f32]) -> Result<()> {
+        let total_a = f64::from(A) * f64::from(self.race.total_repeats());
+        let exact = |(&x, &y): (&f32, &f32)| total_a * f64::from(x) + f64::from(y);
+        check(
+            what,
+            found,
+            &Vec::from_iter(self.x.iter().zip(&self.y).map(exact)),
+            1e-4,
+        )
+    }
+
+    fn race(&self, ctx: &Context, peer: impl FnMut(u32) -> Result<()>) -> Result<Times> {
+        let (x, y) = (ctx.data(self.x.clone()), ctx.data(self.y.clone()));
+        let ours = |repeats| {
+            (0..repeats).try_for_each(|_| ctx.parallel_for(y.len(), saxpy(A, &x, &y)))?;
             Ok(ctx.finish()?)
-        },
-        |repeats| {
-            (0..repeats).for_each(|_| rayon::saxpy(A, &x, &mut y));
-            Ok(())
-        },
+        };
+        let times = self.race.run(ours, peer)?;
+        self.check("Warploom's y", &y.to_vec()?).map(|()| times)
+    }
+}
+
+pub fn against_rayon(ctx: &Context, size: Size) -> Result<Times> {
+    let problem = Problem::new(size);
+    let mut y = problem.y.clone();
+    let times = problem.race(ctx, |repeats| {
+        (0..repeats).for_each(|_| rayon::saxpy(A, &problem.x, &mut y));
+        Ok(())
+    })?;
+    problem.check("rayon's y", &y).map(|()| times)
+}
+
+pub fn against_wgsl(ctx: &Context, size: Size) -> Result<Times> {
+    let problem = Problem::new(size);
+    let groups = problem.y.len().div_ceil(256);
+    let row = groups.min(1 << 15);
+    let peer = Shader::new(
+        ctx,
+        SAXPY,
+        A.to_le_bytes(),
+        &[&problem.x, &problem.y],
+        [row, groups.div_ceil(row)],
     )?;
-    check("Warploom's y", &our_y.to_vec()?, &expected, 1e-4)?;
-    check("rayon's y", &y, &expected, 1e-4)?;
-    Ok(times)
+    let times = problem.race(ctx, |repeats| peer.run(repeats))?;
+    problem.check("WGSL's y", &peer.output()?).map(|()| times)
 }

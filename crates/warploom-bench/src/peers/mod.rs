@@ -5,6 +5,7 @@ pub mod nested;
 pub mod oclgrind;
 pub mod rayon;
 pub mod tokio;
+pub mod wgsl;
 
 use anyhow::{Result, anyhow};
 use warploom::{Context, Engine};
@@ -36,6 +37,8 @@ pub enum Peer {
     Oclgrind,
     /// The checker itself, with the problem cut into 16 launches.
     SmallLaunches,
+    /// WGSL on the same adapter.
+    Wgsl,
 }
 
 impl Peer {
@@ -52,6 +55,7 @@ impl Peer {
             Self::Launch => "launch",
             Self::Oclgrind => "Oclgrind",
             Self::SmallLaunches => "16 parts",
+            Self::Wgsl => "WGSL",
         }
     }
 
@@ -66,6 +70,7 @@ impl Peer {
             Self::Echo | Self::Launch | Self::BareCuda => {
                 gpu_of(ctx).err().map(|why| why.to_string())
             }
+            Self::Wgsl => wgsl::adapter_of(ctx).err().map(|why| why.to_string()),
             _ => None,
         }
     }

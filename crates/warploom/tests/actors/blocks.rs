@@ -32,16 +32,17 @@ fn cooperate(
     let (block, warp) = (me.thread().block(), me.thread().warp());
     let (rank, last) = (block.rank(), block.size() - 1);
     let (value, mut parcel) = (base + rank as u32, block.shared::<u32, 1>());
+    let flag = counts[1].scoped(MemoryScope::Block);
     values[rank] = value;
     counts[0].fetch_add(1, Relaxed);
     if rank == last {
         parcel[0] = value;
-        fence(SeqCst, MemoryScope::Device);
-        counts[1].store(base, Release);
+        fence(SeqCst, MemoryScope::Block);
+        flag.store(base, Release);
     }
     let mut handed_over = 0;
     if rank == 0 {
-        while counts[1].load(Acquire) != base {}
+        while flag.load(Acquire) != base {}
         handed_over = parcel[0];
     }
     block.sync();

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::launcher::{
     CHECKED_PAIR, CHECKER, CUDA, CUDA_HALVES, INTERPRETER, JIT, JIT_HALVES, SIMULATED, Target,
-    assert_refused,
+    WGPU, WGPU_HALVES, assert_refused,
 };
 use crate::program::Scratch;
 
@@ -54,6 +54,11 @@ fn both_solvers_pass_the_checker() {
 #[test]
 fn both_solvers_agree_on_cuda() {
     both_solvers_agree(&[CUDA, CUDA_HALVES]);
+}
+
+#[test]
+fn both_solvers_agree_on_wgpu() {
+    both_solvers_agree(&[WGPU, WGPU_HALVES]);
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::launcher::{CUDA, CUDA_HALVES, INTERPRETER, JIT, JIT_HALVES, Target, assert_refused};
+use crate::launcher::{
+    CUDA, CUDA_HALVES, INTERPRETER, JIT, JIT_HALVES, Target, WGPU, assert_refused,
+};
 use crate::program::Scratch;
 use crate::reference;
 
@@ -43,6 +45,11 @@ fn cuda_matches_the_reference() {
 }
 
 #[test]
+fn wgpu_matches_the_reference() {
+    matches_the_reference(WGPU, &[]);
+}
+
+#[test]
 fn the_jit_matches_the_reference_when_fused() {
     matches_the_reference(JIT, &["--fused"]);
 }
@@ -60,6 +67,11 @@ fn cuda_matches_the_reference_when_fused() {
 #[test]
 fn two_cuda_green_contexts_match_the_reference_when_fused() {
     matches_the_reference(CUDA_HALVES, &["--fused"]);
+}
+
+#[test]
+fn wgpu_matches_the_reference_when_fused() {
+    matches_the_reference(WGPU, &["--fused"]);
 }
 
 /// The sum of x where a file of `forms` can be solved, or else why it cannot.

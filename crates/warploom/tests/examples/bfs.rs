@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::launcher::{CHECKER, CUDA, CUDA_HALVES, INTERPRETER, JIT, Target};
+use crate::launcher::{CHECKER, CUDA, CUDA_HALVES, INTERPRETER, JIT, Target, WGPU};
 use crate::reference;
 use crate::run::{Run, in_both_modes, places_on_the_cpu, run, run_beside};
 
@@ -79,6 +79,11 @@ fn each_hub_launches_a_child_or_else_does_the_work_on_cuda() {
     each_hub_launches_a_child_or_else_does_the_work(CUDA);
 }
 
+#[test]
+fn each_hub_launches_a_child_or_else_does_the_work_on_wgpu() {
+    each_hub_launches_a_child_or_else_does_the_work(WGPU);
+}
+
 fn matches_the_reference(targets: impl IntoIterator<Item = Target>) {
     let (lines, Some(folder)) = (in_both_modes(targets, SEARCH), reference::folder()) else {
         return;
@@ -106,6 +111,11 @@ fn it_matches_the_reference_on_the_cpu() {
 #[test]
 fn it_matches_the_reference_on_cuda() {
     matches_the_reference([CUDA, CUDA_HALVES]);
+}
+
+#[test]
+fn it_matches_the_reference_on_wgpu() {
+    matches_the_reference([WGPU]);
 }
 
 #[test]

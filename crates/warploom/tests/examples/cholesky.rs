@@ -1,6 +1,6 @@
 //! The tiled Cholesky factorisation.
 
-use crate::launcher::{CUDA, INTERPRETER, JIT};
+use crate::launcher::{CUDA, INTERPRETER, JIT, WGPU};
 use crate::run::{Run, run};
 
 /// Four rows of tiles, the last of them ragged. The matrix has 80 kB, and a row of tiles 25.6 kB.
@@ -46,6 +46,13 @@ fn it_fits_under_a_limit_on_simulated_devices() {
 fn it_fits_under_a_limit_on_cuda() {
     if CUDA.is_here() {
         fits_under_a_limit_in_both_modes(CUDA.place);
+    }
+}
+
+#[test]
+fn it_fits_under_a_limit_on_wgpu() {
+    if WGPU.is_here() {
+        fits_under_a_limit_in_both_modes(WGPU.place);
     }
 }
 

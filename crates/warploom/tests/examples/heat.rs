@@ -1,6 +1,6 @@
 //! The heat solver.
 
-use crate::launcher::{CUDA, CUDA_HALVES, JIT, JIT_HALVES, SIMULATED, Target};
+use crate::launcher::{CUDA, CUDA_HALVES, JIT, JIT_HALVES, SIMULATED, Target, WGPU};
 use crate::run::run;
 
 const SIZE: usize = 45;
@@ -62,6 +62,14 @@ fn it_cools_on_cuda_in_two_green_contexts() {
 fn it_cools_on_cuda_and_the_cpu_together() {
     if CUDA.is_here() {
         let run = small("", "--place [cuda:0,cpu]");
+        assert!(run.number("error") < 1e-12);
+    }
+}
+
+#[test]
+fn it_cools_on_wgpu_and_the_cpu_together() {
+    if WGPU.is_here() {
+        let run = small("", "--place [wgpu:0,cpu]");
         assert!(run.number("error") < 1e-12);
     }
 }

@@ -39,6 +39,11 @@ pub const CUDA: Target = Target {
     engine: "cuda",
     need: Need::Cuda,
 };
+pub const WGPU: Target = Target {
+    place: "wgpu:0",
+    engine: "wgpu",
+    need: Need::Wgpu,
+};
 pub const JIT_HALVES: Target = Target {
     place: "[cpu/split2:0, cpu/split2:1]",
     ..JIT
@@ -46,6 +51,10 @@ pub const JIT_HALVES: Target = Target {
 pub const CUDA_HALVES: Target = Target {
     place: "[cuda:0/split2:0, cuda:0/split2:1]",
     ..CUDA
+};
+pub const WGPU_HALVES: Target = Target {
+    place: "[wgpu:0/split2:0, wgpu:0/split2:1]",
+    ..WGPU
 };
 pub const SIMULATED: Target = Target {
     place: "sim:0..4",

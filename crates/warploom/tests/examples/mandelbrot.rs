@@ -1,6 +1,6 @@
 //! The Mandelbrot set by subdivision.
 
-use crate::launcher::{CUDA, CUDA_HALVES, Target};
+use crate::launcher::{CUDA, CUDA_HALVES, Target, WGPU};
 use crate::run::{in_both_modes, places_on_the_cpu, run};
 
 /// Odd, and large enough to divide twice.
@@ -29,6 +29,11 @@ fn it_draws_one_picture_on_the_cpu() {
 #[test]
 fn it_draws_one_picture_on_cuda() {
     draws_one_picture([CUDA, CUDA_HALVES]);
+}
+
+#[test]
+fn it_draws_one_picture_on_wgpu() {
+    draws_one_picture([WGPU]);
 }
 
 /// The kernel and the host share their tiles and arithmetic, so this judges those by a known number.

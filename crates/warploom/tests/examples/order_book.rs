@@ -1,6 +1,6 @@
 //! The matching engine.
 
-use crate::launcher::{CUDA, INTERPRETER, JIT, Target};
+use crate::launcher::{CUDA, INTERPRETER, JIT, Target, WGPU};
 use crate::run::{Run, run};
 
 /// Enough to fill a book, so that it drops old orders.
@@ -32,6 +32,11 @@ fn it_trades_alike_with_any_mailbox_on_the_cpu() {
 #[test]
 fn it_trades_alike_with_any_mailbox_on_cuda() {
     trades_alike_with_any_mailbox([CUDA]);
+}
+
+#[test]
+fn it_trades_alike_with_any_mailbox_on_wgpu() {
+    trades_alike_with_any_mailbox([WGPU]);
 }
 
 #[test]

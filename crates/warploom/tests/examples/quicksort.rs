@@ -1,6 +1,6 @@
 //! The recursive sort.
 
-use crate::launcher::{CUDA, JIT, Target};
+use crate::launcher::{CUDA, JIT, Target, WGPU};
 use crate::run::{Run, in_both_modes, places_on_the_cpu, run};
 
 fn interpret(options: &str) -> Run {
@@ -26,6 +26,11 @@ fn it_sorts_by_the_same_launches_on_the_cpu() {
 #[test]
 fn it_sorts_by_the_same_launches_on_cuda() {
     sorts_by_the_same_launches([CUDA]);
+}
+
+#[test]
+fn it_sorts_by_the_same_launches_on_wgpu() {
+    sorts_by_the_same_launches([WGPU]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::{panic, thread};
 
 use warploom::__private::{Settings, build_wrapped};
-use warploom::{Context, ContextBuilder, Mode, Place, Result};
+use warploom::{Context, ContextBuilder, Mode, Place, Result, Scope};
 use warploom_cuda::CudaDevice;
 use warploom_testkit::{Hooked, Need, skip};
 
@@ -80,6 +80,14 @@ impl Case {
 
     pub fn has_own_memory(&self) -> bool {
         ![Place::cpu(), Place::cpu_interp()].contains(&self.place)
+    }
+
+    /// Green contexts, which wgpu has not.
+    pub fn finest_scope(&self) -> Scope {
+        match self.place == Place::wgpu(0) {
+            true => Scope::Split(8),
+            false => Scope::GreenContext,
+        }
     }
 
     pub fn builder(&self) -> ContextBuilder {

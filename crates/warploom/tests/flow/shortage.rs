@@ -99,7 +99,14 @@ fn more_than_any_memory_holds_is_an_error(case: &Case) -> Result<()> {
     let huge = ctx.empty(1 << 58)?;
     let launched = ctx.parallel_for(1, count_from(0, &huge));
     let error = launched.and_then(|()| huge.at(0)?.get()).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::OutOfMemory, "{error}");
+    // An adapter has a largest buffer, however much memory is free.
+    let is_capped = ctx.engine() == warploom::Engine::Wgpu;
+    let kind = if is_capped {
+        ErrorKind::Limit
+    } else {
+        ErrorKind::OutOfMemory
+    };
+    assert_eq!(error.kind(), kind, "{error}");
     ctx.host_task(huge.output(), |_| unreachable!())?;
     assert_error(
         huge.to_vec(),

@@ -175,23 +175,22 @@ fn check_grids(rig: &Rig, names: &[&str], default_seeds: u64) {
     );
 }
 
-fn check_with_cuda(mode: Mode, limit: Option<usize>) {
-    if has_cuda() {
-        let rig = Rig::new(mode, limit).on(&[Place::cuda(0), Place::cpu_interp()]);
-        check(rig.clone(), &[ONE_THREAD], 16, &subjects(&rig, true));
-        check(rig.clone(), &MANY_THREADS, 1, &[ValuesRead, FaultsRead]);
-        let halves = "[cuda:0/split2:0, cuda:0/split2:1]";
-        check_grids(&rig, &[halves, "cuda:0/split2:1", "cuda:0/stream:1"], 16);
-    }
-}
-
-fn has_cuda() -> bool {
-    let opened = Context::builder().place(Place::cuda(0)).build();
-    let missing = |error: warploom::Error| {
+fn check_with_gpu(gpu: Place, need: Need, mode: Mode, limit: Option<usize>) {
+    if let Err(error) = Context::builder().place(gpu.clone()).build() {
         assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
-        skip(Need::Cuda, error);
-    };
-    opened.map_err(missing).is_ok()
+        return skip(need, error);
+    }
+    let rig = Rig::new(mode, limit).on(&[gpu.clone(), Place::cpu_interp()]);
+    check(rig.clone(), &[ONE_THREAD], 16, &subjects(&rig, true));
+    check(rig.clone(), &MANY_THREADS, 1, &[ValuesRead, FaultsRead]);
+    let [first, second] = [0, 1].map(|half| format!("{gpu}/split2:{half}"));
+    let streams = gpu.partition(warploom::Scope::Stream).unwrap();
+    let stream = streams[1.min(streams.len() - 1)].to_string();
+    check_grids(
+        &rig,
+        &[&format!("[{first}, {second}]"), &second, &stream],
+        16,
+    );
 }
 
 #[test]
@@ -216,10 +215,20 @@ fn graph_tight() {
 
 #[test]
 fn cuda_stream_tight() {
-    check_with_cuda(Mode::Stream, TIGHT);
+    check_with_gpu(Place::cuda(0), Need::Cuda, Mode::Stream, TIGHT);
 }
 
 #[test]
 fn cuda_graph() {
-    check_with_cuda(Mode::Graph, None);
+    check_with_gpu(Place::cuda(0), Need::Cuda, Mode::Graph, None);
+}
+
+#[test]
+fn wgpu_stream_tight() {
+    check_with_gpu(Place::wgpu(0), Need::Wgpu, Mode::Stream, TIGHT);
+}
+
+#[test]
+fn wgpu_graph() {
+    check_with_gpu(Place::wgpu(0), Need::Wgpu, Mode::Graph, None);
 }

@@ -58,7 +58,9 @@ impl Probes {
         let probes = Arc::clone(self);
         let dropped = || hal::Error::Driver("the copy was dropped".to_owned());
         hooked.before_transfer = Arc::new(move |_| probes.maybe_fail(dropped));
-        if hooked.info.engine != Engine::Cuda && hooked.info.memory != Memory::Host {
+        if ![Engine::Cuda, Engine::Wgpu].contains(&hooked.info.engine)
+            && hooked.info.memory != Memory::Host
+        {
             let (probes, gauge) = (Arc::clone(self), Gauge::new());
             hooked.after_allocate = Arc::new(move |buffer| {
                 probes

@@ -120,6 +120,11 @@ fn the_best_block_keeps_the_most_threads_running(case: &Case) -> Result<()> {
     Ok(())
 }
 
+/// WebGPU promises a block only 16 KiB.
+fn many_words(case: &Case) -> usize {
+    MANY_WORDS / if case.place == Place::wgpu(0) { 4 } else { 1 }
+}
+
 fn con_auto_always_fits(case: &Case) -> Result<()> {
     let (ctx, pair) = (case.context(), pair(case));
     let overlapping = Place::grid([case.place.clone(), halves(&case.place)]);
@@ -132,19 +137,19 @@ fn con_auto_always_fits(case: &Case) -> Result<()> {
     ] {
         let (ctx, empty) = (ctx.on(place), counting(&ctx, 0));
         for shape in [con(Auto).con(32), con(Auto).con(Auto).con(32)] {
-            let plan = ctx.plan(shape, &rotate_through(&empty, MANY_WORDS))?;
+            let plan = ctx.plan(shape, &rotate_through(&empty, many_words(case)))?;
             let x = counting(&ctx, threads_of(&plan));
-            ctx.launch(shape, rotate_through(&x, MANY_WORDS))?;
+            ctx.launch(shape, rotate_through(&x, many_words(case)))?;
             assert_rotated(&x, 1)?;
         }
     }
-    let small = &case.place.partition(Scope::GreenContext)?[0];
+    let small = &case.place.partition(case.finest_scope())?[0];
     check_rotation(&ctx.on(small), con(Auto).con(Auto)).map(drop)
 }
 
 fn places_that_meet_on_the_same_processors_share_their_room(case: &Case) -> Result<()> {
     let ctx = case.context();
-    let call = rotate_through(&counting(&ctx, 0), MANY_WORDS);
+    let call = rotate_through(&counting(&ctx, 0), many_words(case));
     let (twice, held) = (
         ctx.on(&case.place.repeat(2)),
         ctx.occupancy(con(1).con(32), &call)?,

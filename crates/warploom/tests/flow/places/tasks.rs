@@ -19,7 +19,7 @@ fn single_places(case: &Case) -> Result<Vec<Place>> {
     };
     Ok(vec![
         case.place.clone(),
-        last(&case.place, Scope::GreenContext)?,
+        last(&case.place, case.finest_scope())?,
         last(&case.place, Scope::Stream)?,
         last(&half, Scope::Split(2))?,
         last(&half, Scope::Stream)?,
