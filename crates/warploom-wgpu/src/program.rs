@@ -131,8 +131,8 @@ impl Pipeline {
                 ..wgpu::ShaderRuntimeChecks::checked()
             };
             // SAFETY: only the counter that wgpu adds to each loop may be off. It keeps a compiler of C++
-            // from taking an endless loop to be unreachable and so dropping a bounds check, and Vulkan's
-            // drivers are given SPIR-V, and keep accesses within their buffers whatever a shader does.
+            // from taking an endless loop for unreachable, and so dropping a bounds check. SPIR-V has no
+            // such rule, and Vulkan keeps accesses within their buffers whatever a shader does.
             let module = unsafe { gpu.device.create_shader_module_trusted(descriptor, checks) };
             let layout = bind_group_layout(gpu, &interface);
             let groups = gpu

@@ -1,6 +1,6 @@
 //! Statements that a thread runs by itself, with WGSL's own control flow.
 
-use std::slice;
+use std::{mem, slice};
 
 use rustc_hash::FxHashMap;
 use warploom_ir::{Expr, Handle, Label, Op, Stmt};
@@ -10,8 +10,24 @@ use super::jumps::{Construct, Target, final_loop};
 use super::names;
 use super::numbers::{expression, type_name};
 
-pub(super) fn may_fail(run: &[&Stmt]) -> bool {
-    (run.iter()).any(|stmt| stmt.op.contains(&|op| matches!(op, Op::Check { .. })))
+/// Each is one more level of `else if`, and naga limits the depth.
+const MOST_JOINT_CHECKS: usize = 8;
+
+/// How a thread that fails a check passes over what follows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnFailure {
+    Jump,
+    /// It goes on, away. Drivers take a construct that can be left for a loop, which costs more.
+    Flag,
+}
+
+/// Whether a thread may run this even after a check that it has failed. In WGSL no load or arithmetic can
+/// do harm, whatever its operands, and only the first fault is recorded.
+fn is_safe(op: &Op) -> bool {
+    match op {
+        Op::Let(_, expr) => expr.order().is_none(),
+        _ => matches!(op, Op::Declare(..) | Op::Assign(..) | Op::Check { .. }),
+    }
 }
 
 impl Emitter<'_> {
@@ -27,20 +43,20 @@ impl Emitter<'_> {
             return;
         }
         self.declare_ahead(run);
-        let jumps = may_fail(run) || run.iter().any(|stmt| stmt.op.escapes());
-        match jumps {
-            true => self.own_jumps.open(&mut self.out, Construct::Guard, None),
-            false => self.out.open("if away == 0u"),
-        }
-        for stmt in run {
-            match stmt.op {
-                Op::Declare(local, first) => self.simple(&Op::Assign(local, first)),
-                _ => self.alone(stmt),
-            }
-        }
-        match jumps {
-            true => self.own_jumps.close(&mut self.out),
-            false => self.out.close(),
+        let is_check = |op: &Op| matches!(op, Op::Check { .. });
+        let jumps = |op: &Op| op.escapes() || (!is_check(op) && op.contains(&is_check));
+        // The result of an atomic could not be named outside a branch of its own.
+        let mut checked = run.iter().skip_while(|stmt| !is_check(&stmt.op));
+        let has_checked_atomic =
+            checked.any(|stmt| matches!(stmt.op, Op::Let(..)) && !is_safe(&stmt.op));
+        if !has_checked_atomic && !run.iter().any(|stmt| jumps(&stmt.op)) {
+            self.out.open("if away == 0u");
+            self.all_checked(run.iter().copied(), OnFailure::Flag);
+            self.out.close();
+        } else {
+            self.own_jumps.open(&mut self.out, Construct::Guard, None);
+            self.all_alone(run.iter().copied());
+            self.own_jumps.close(&mut self.out);
         }
     }
 
@@ -56,15 +72,52 @@ impl Emitter<'_> {
                     self.declared.insert(value);
                     (names::value(value), kernel.values[value].ty)
                 }
-                Op::Declare(local, _) => (names::local(kernel, local), kernel.locals[local].ty),
+                Op::Declare(local, _) => {
+                    self.declared_locals.insert(local);
+                    (names::local(kernel, local), kernel.locals[local].ty)
+                }
                 _ => continue,
             };
             self.out.line(format!("var {name}: {};", type_name(ty)));
         }
     }
 
-    fn all_alone(&mut self, block: &[Stmt]) {
-        block.iter().for_each(|stmt| self.alone(stmt));
+    fn all_alone<'s>(&mut self, block: impl IntoIterator<Item = &'s Stmt>) {
+        self.all_checked(block, OnFailure::Jump);
+    }
+
+    /// Checks wait for the next statement that is not [safe](is_safe), and share one branch.
+    fn all_checked<'s>(
+        &mut self,
+        block: impl IntoIterator<Item = &'s Stmt>,
+        on_failure: OnFailure,
+    ) {
+        let (mut checks, mut may_be_away) = (Vec::new(), false);
+        for stmt in block.into_iter().map(Some).chain([None]) {
+            let is_safe = stmt.is_some_and(|stmt| is_safe(&stmt.op));
+            if !checks.is_empty() && (!is_safe || checks.len() == MOST_JOINT_CHECKS) {
+                self.open_checks(&mem::take(&mut checks));
+                match on_failure {
+                    OnFailure::Jump => self.end(),
+                    OnFailure::Flag => self.out.line(format!("away = {}u;", Target::End.number())),
+                }
+                self.out.close();
+                may_be_away = on_failure == OnFailure::Flag;
+            }
+            match stmt {
+                Some(Stmt {
+                    op: check @ Op::Check { .. },
+                    ..
+                }) => checks.push(check),
+                Some(stmt) if may_be_away && !is_safe => {
+                    self.out.open("if away == 0u");
+                    self.alone(stmt);
+                    self.out.close();
+                }
+                Some(stmt) => self.alone(stmt),
+                None => {}
+            }
+        }
     }
 
     pub fn alone(&mut self, Stmt { op, location }: &Stmt) {
@@ -109,7 +162,7 @@ impl Emitter<'_> {
     }
 
     /// Takes the thread out of the rest of the kernel, or of its segment.
-    pub fn end(&mut self) {
+    fn end(&mut self) {
         self.own_jumps.jump(&mut self.out, Target::End);
     }
 
@@ -137,11 +190,12 @@ impl Emitter<'_> {
                 self.define(value, &computed);
             }
             Op::Declare(local, value) | Op::Assign(local, value) => {
-                let keyword = if matches!(op, Op::Declare(..)) {
-                    "var "
-                } else {
-                    ""
-                };
+                let keyword =
+                    if matches!(op, Op::Declare(..)) && !self.declared_locals.contains(&local) {
+                        "var "
+                    } else {
+                        ""
+                    };
                 let (name, value) = (names::local(kernel, local), self.operand(value));
                 self.out.line(format!("{keyword}{name} = {value};"));
             }
@@ -152,11 +206,6 @@ impl Emitter<'_> {
                     None => self.store(&spot, &value),
                 }
             }
-            Op::Check {
-                holds,
-                site,
-                ref values,
-            } => self.check(holds, site, values),
             Op::Print { site, ref values } => self.print(site, values),
             // What a fence needs, the whole block does.
             Op::Fence(_) | Op::Note(..) => {}

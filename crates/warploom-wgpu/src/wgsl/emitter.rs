@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use warploom_ir::analysis::walk;
-use warploom_ir::{Block, Handle, Input, Kernel, Op, Operand, Stmt, Value};
+use warploom_ir::{Block, Handle, Input, Kernel, Local, Op, Operand, Stmt, Value};
 
 use super::arrays::Arrays;
 use super::exchange::{Exchanges, Warps};
@@ -23,10 +23,13 @@ pub(super) struct Emitter<'k> {
     pub own_jumps: Jumps,
     pub common_jumps: Jumps,
     pub uses: FxHashMap<Handle<Value>, u32>,
-    /// The values that have been declared ahead of the statements that compute them.
+    /// What has been declared ahead of the statement that gives it its first value.
     pub declared: FxHashSet<Handle<Value>>,
+    pub declared_locals: FxHashSet<Handle<Local>>,
     /// The most values that a fault shows, if there can be one.
     pub fault_values: Option<usize>,
+    /// Whether the code is that of segments, which the [machine](super::machine) runs.
+    pub is_cut: bool,
     pub prints: bool,
     numbers: usize,
 }
@@ -52,7 +55,9 @@ impl<'k> Emitter<'k> {
             common_jumps: Jumps::new("leaving"),
             uses,
             declared: FxHashSet::default(),
+            declared_locals: FxHashSet::default(),
             fault_values: None,
+            is_cut: false,
             prints: false,
             // Those below are the flag's values for jumps.
             numbers: kernel.labels.len() + 1,

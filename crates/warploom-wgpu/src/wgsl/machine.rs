@@ -21,6 +21,7 @@ use super::frame::Way;
 use super::gates::Gates;
 use super::names;
 use super::numbers::type_name;
+use super::reports::Failure;
 use super::writer::Writer;
 use crate::protocol::{FaultRecord, control};
 
@@ -101,6 +102,7 @@ impl Machine<'_> {
 impl Emitter<'_> {
     pub fn machine(&mut self, machine: &Machine<'_>) {
         let Machine { resumable, .. } = machine;
+        self.is_cut = true;
         self.enter(machine);
         self.out.open("loop");
         self.choose(machine);
@@ -136,7 +138,8 @@ impl Emitter<'_> {
             let (name, ty) = (names::local(kernel, local), kernel.locals[local].ty);
             self.out.line(format!("var {name}: {};", type_name(ty)));
         }
-        self.out.line("var has_stirred = false;");
+        self.out
+            .lines("var has_failed = away != 0u;\nvar has_stirred = false;");
         if kernel.cycles.is_some() {
             self.out.lines("var segment = ENDED;\nvar cycles = args.cycles;\nvar rests = 0u;\nvar has_run = false;");
         } else {
@@ -157,15 +160,13 @@ impl Emitter<'_> {
         if machine.waits() {
             self.out
                 .lines("var last = ENDED - 1u;\nvar turns = 0u;\nvar idle_turns = 0u;");
-            self.out
-                .open("if args.gives_up != 0u && STOPS[segment] % 8u == YIELD");
-            self.fail(
-                FaultRecord::DEADLOCK,
-                &["u64(STOPS[segment] / 8u)".to_owned()],
-            );
+            self.open_failure(&[Failure {
+                holds: "(args.gives_up == 0u || STOPS[segment] % 8u != YIELD)".to_owned(),
+                cause: FaultRecord::DEADLOCK,
+                values: vec!["u64(STOPS[segment] / 8u)".to_owned()],
+            }]);
             self.out.close();
         }
-        self.out.line("let is_halted = away != 0u;");
     }
 
     /// Whether the thread has gone round a loop and changed nothing.
@@ -195,7 +196,7 @@ impl Emitter<'_> {
                 }}"
             ));
         }
-        let choice = self.least("select(key, 0u, fault != 0u || is_halted)");
+        let choice = self.least("select(key, 0u, has_failed)");
         self.out
             .line(format!("if {choice} == 0u {{ segment = ENDED; break; }}"));
         self.out.line(format!("var next = {choice} - AT_REST;"));
@@ -226,9 +227,13 @@ impl Emitter<'_> {
     }
 
     fn open_barrier(&mut self, machine: &Machine<'_>) {
-        self.out.open("if segment != next && segment != ENDED");
-        let positions = ["segment", "next"].map(|stop| format!("u64(STOPS[{stop}] / 8u)"));
-        self.fail(FaultRecord::SPLIT_BARRIER, &positions);
+        self.open_failure(&[Failure {
+            holds: "(segment == next || segment == ENDED)".to_owned(),
+            cause: FaultRecord::SPLIT_BARRIER,
+            values: ["segment", "next"]
+                .map(|stop| format!("u64(STOPS[{stop}] / 8u)"))
+                .into(),
+        }]);
         self.out.close();
         if machine.resumable.has_wide_barrier() {
             self.out.lines(format!(

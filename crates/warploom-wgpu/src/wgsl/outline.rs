@@ -114,7 +114,7 @@ impl Emitter<'_> {
         }
         out.line(format!("var away = u32({});", self.is_halted()));
         if let Some(values) = self.fault_values {
-            out.lines("var fault = 0u;\nvar claim = 0u;");
+            out.line("var fault = 0u;");
             (0..values).for_each(|n| out.line(format!("var fault{n}: u64;")));
         }
         if self.exchanges.prepare(out) {

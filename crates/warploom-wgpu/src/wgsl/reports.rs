@@ -1,27 +1,73 @@
 //! Faults and prints, in the forms that [`crate::protocol`] gives them.
 
-use warploom_ir::{FaultSite, Handle, Operand, PrintSite};
+use warploom_ir::{Handle, Op, Operand, PrintSite};
 
 use super::emitter::Emitter;
 use super::numbers::to_bits;
 use super::writer::Writer;
 use crate::protocol::{FaultRecord, control, prints};
 
+/// A way to fail.
+pub(super) struct Failure {
+    /// A `bool` that is safe beside any operator.
+    pub holds: String,
+    pub cause: u32,
+    /// `u64`s.
+    pub values: Vec<String>,
+}
+
 impl Emitter<'_> {
-    pub fn check(&mut self, holds: Operand, site: Handle<FaultSite>, values: &[Operand]) {
-        let values: Vec<_> = values.iter().map(|&value| self.wide_bits(value)).collect();
-        self.out.open(format!("if !{}", self.operand(holds)));
-        self.fail(FaultRecord::FIRST_CHECK + site.index() as u32, &values);
-        self.end();
-        self.out.close();
+    /// Opens the branch that a thread takes if any of these checks fails, with the fault of the first.
+    pub fn open_checks(&mut self, checks: &[&Op]) {
+        let failure = |op: &&Op| match **op {
+            Op::Check {
+                holds,
+                site,
+                ref values,
+            } => Failure {
+                holds: self.operand(holds),
+                cause: FaultRecord::FIRST_CHECK + site.index() as u32,
+                values: values.iter().map(|&value| self.wide_bits(value)).collect(),
+            },
+            _ => unreachable!("{op:?} is not a check"),
+        };
+        self.open_failure(&Vec::from_iter(checks.iter().map(failure)));
     }
 
-    /// A thread only notes its fault. The code that records one is at the end, once for all sites.
-    pub fn fail(&mut self, cause: u32, values: &[String]) {
-        self.fault_values = self.fault_values.max(Some(values.len()));
-        self.out.line(format!("fault = {cause}u;"));
-        for (n, value) in values.iter().enumerate() {
-            self.out.line(format!("fault{n} = {value};"));
+    /// Opens the branch that a thread takes unless all of these hold.
+    ///
+    /// The record is claimed at once, as other threads may go on to fail for want of what this one would
+    /// have written. The code that fills it in is at the end, once for all sites.
+    pub fn open_failure(&mut self, failures: &[Failure]) {
+        let all = Vec::from_iter(failures.iter().map(|failure| &*failure.holds));
+        self.out.open(format!("if !({})", all.join(" & ")));
+        self.out.open(format!(
+            "if atomicExchange(&control[{}], 1u) == 0u",
+            self.fault_record()
+        ));
+        for (
+            n,
+            Failure {
+                holds,
+                cause,
+                values,
+            },
+        ) in failures.iter().enumerate()
+        {
+            self.fault_values = self.fault_values.max(Some(values.len()));
+            let notes = (0..)
+                .zip(values)
+                .map(|(n, value)| format!(" fault{n} = {value};"));
+            let notes = format!("fault = {cause}u;{}", String::from_iter(notes));
+            self.out.line(match failures.len() {
+                1 => notes,
+                _ if n == 0 => format!("if !{holds} {{ {notes} }}"),
+                _ => format!("else if !{holds} {{ {notes} }}"),
+            });
+        }
+        self.out.close();
+        if self.is_cut {
+            self.out.line("has_failed = true;");
         }
     }
 
@@ -41,21 +87,11 @@ impl Emitter<'_> {
         }
     }
 
-    /// Makes `claim` 1 in the first thread to have failed. That must come before the next barrier, as
-    /// threads may fail after it for want of what this one would have written.
-    pub fn claim_record(&mut self) {
-        let exchange = format!("atomicExchange(&control[{}], 1u)", self.fault_record());
-        (self.out).line(format!(
-            "if fault != 0u && claim == 0u {{ claim = 1u + {exchange}; }}"
-        ));
-    }
-
     pub fn record_fault(&mut self) {
         let Some(values) = self.fault_values else {
             return;
         };
-        self.claim_record();
-        self.out.open("if claim == 1u");
+        self.out.open("if fault != 0u");
         self.out
             .line(format!("let record = {};", self.fault_record()));
         let wide = (0..values).map(|n| format!("fault{n}"));

@@ -5,13 +5,13 @@
 //! [steady](super::steady) branch or jump needs no flag, as all threads take it alike.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 use warploom_ir::analysis::contains;
 use warploom_ir::{
     BinaryOp, Block, CompareOp, Constant, Expr, Handle, Label, Local, Op, Operand, Stmt,
 };
 
-use super::alone::may_fail;
 use super::company::Company;
 use super::emitter::Emitter;
 use super::jumps::{Construct, Target, final_loop};
@@ -29,19 +29,7 @@ impl Emitter<'_> {
         if body.iter().any(|stmt| company.has(&stmt.op)) {
             self.out.lines("var leaving = 0u;\nvar rounds = 0u;");
         }
-        let last = body.iter().rposition(|stmt| company.has(&stmt.op));
-        let (shared, tail) = body.split_at(last.map_or(0, |last| last + 1));
-        self.together(shared, &company);
-        self.guarded(&Vec::from_iter(tail));
-    }
-
-    /// Ends a run of statements that threads run alone, with a barrier yet to come.
-    fn end_run(&mut self, run: &mut Vec<&Stmt>) {
-        self.guarded(run);
-        if may_fail(run) {
-            self.claim_record();
-        }
-        run.clear();
+        self.together(body, &company);
     }
 
     fn together(&mut self, block: &[Stmt], company: &Company) {
@@ -53,16 +41,16 @@ impl Emitter<'_> {
                 op @ (Op::Let(..) | Op::Declare(..)) if company.steady.has(op) => self.alone(stmt),
                 op if self.meets_after(op) => {
                     run.push(stmt);
-                    self.end_run(&mut run);
+                    self.guarded(&mem::take(&mut run));
                     self.meet();
                 }
                 _ => {
-                    self.end_run(&mut run);
+                    self.guarded(&mem::take(&mut run));
                     self.common(stmt, company);
                 }
             }
         }
-        self.end_run(&mut run);
+        self.guarded(&run);
     }
 
     fn common(&mut self, stmt: &Stmt, company: &Company) {

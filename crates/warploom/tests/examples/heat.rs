@@ -1,6 +1,6 @@
 //! The heat solver.
 
-use crate::launcher::{CUDA, CUDA_HALVES, JIT, JIT_HALVES, SIMULATED, Target, WGPU};
+use crate::launcher::{CUDA, CUDA_HALVES, JIT, JIT_HALVES, SIMULATED, Target, WGPU, WGPU_HALVES};
 use crate::run::run;
 
 const SIZE: usize = 45;
@@ -64,6 +64,11 @@ fn it_cools_on_cuda_and_the_cpu_together() {
         let run = small("", "--place [cuda:0,cpu]");
         assert!(run.number("error") < 1e-12);
     }
+}
+
+#[test]
+fn it_cools_on_wgpu_in_two_parts() {
+    cools_on_halves_in_both_modes(WGPU_HALVES);
 }
 
 #[test]
