@@ -110,11 +110,8 @@ impl Adapter {
 /// What a cut gives of an adapter. wgpu has one queue for each, and does not say how many multiprocessors
 /// it has. So it counts as one processor, on which the parts of a split take turns.
 pub fn partition(ordinal: usize, path: &[Share], cut: Cut) -> Result<Parts> {
-    let adapter = find(ordinal)?;
-    let lacks = |what: &str| {
-        let name = Abilities::claimed_by(&adapter.wgpu).adapter;
-        Error::Unsupported(format!("the adapter {name} has no {what}"))
-    };
+    let name = find(ordinal)?.abilities()?.adapter;
+    let lacks = |what: &str| Error::Unsupported(format!("the adapter {name} has no {what}"));
     let count = |cut| match cut {
         Cut::Streams => Ok(1),
         Cut::Split(parts @ 1..=MOST_PARTS) => Ok(parts),

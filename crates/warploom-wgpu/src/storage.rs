@@ -1,5 +1,6 @@
 //! Buffers, and the parts of them that work names.
 
+use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use warploom_hal::{Buffer, Result, View};
@@ -48,5 +49,25 @@ impl Span {
 
     pub fn storage(&self) -> Arc<Storage> {
         self.storage.upgrade().expect("work keeps its buffers")
+    }
+}
+
+/// Bytes of a buffer. The ends are multiples of 4.
+pub(crate) type Piece = (wgpu::Buffer, Range<usize>);
+
+/// A buffer that is replaced when a larger one is needed. Commands keep the old one while they use it.
+#[derive(Default)]
+pub(crate) struct Scratch(Option<wgpu::Buffer>);
+
+impl Scratch {
+    pub fn at_least(
+        &mut self,
+        gpu: &Gpu,
+        bytes: usize,
+        usage: wgpu::BufferUsages,
+    ) -> Result<wgpu::Buffer> {
+        let kept = self.0.take().filter(|buffer| buffer.size() >= bytes as u64);
+        let buffer = kept.map_or_else(|| gpu.buffer(bytes, usage), Ok)?;
+        Ok(self.0.insert(buffer).clone())
     }
 }

@@ -10,11 +10,11 @@ use std::sync::Arc;
 use warploom_hal::{Error, Result};
 use warploom_ir::Kernel;
 
-use super::recorder::{Dispatch, Piece, Scratch};
+use super::dispatch::Dispatch;
 use crate::gpu::Gpu;
 use crate::program::Pipeline;
 use crate::protocol::{Fixture, Header};
-use crate::storage::{Span, Storage};
+use crate::storage::{Piece, Scratch, Span, Storage};
 use crate::wgsl::Bindings;
 
 pub(super) fn args_bytes(kernel: &Kernel) -> usize {

@@ -9,11 +9,13 @@ use warploom_hal::{Callback, Error, Fault, KernelId, Refusal, Result, Timing};
 
 use super::Inbox;
 use super::agenda::{Agenda, Ticket};
-use super::recorder::{Dispatch, Piece, Recorder, Signals};
+use super::dispatch::{Dispatch, Signals};
+use super::recorder::Recorder;
 use super::resident::Resident;
 use super::work::Work;
 use crate::gpu::Gpu;
 use crate::program::Program;
+use crate::storage::Piece;
 
 /// The pause between the dispatches of resident launches that only wait.
 const NAP: Duration = Duration::from_micros(100);

@@ -9,9 +9,9 @@ use warploom_ir::{
     Operand, Type, Waves,
 };
 
+use super::dispatch::Dispatch;
 use super::driver::{Driver, Stop};
 use super::phases::{guess, held_blocks};
-use super::recorder::Dispatch;
 use super::work::{Call, Step};
 use crate::gpu::Gpu;
 use crate::program::{Member, Pipeline, Program};

@@ -9,9 +9,9 @@ use warploom_hal::{Buffer, Error, Event, Launch, Meeting, Order, Result, Seat};
 
 use super::agenda::Job;
 use super::completion::Completion;
+use super::dispatch::Dispatch;
 use super::driver::{Driver, Stop};
 use super::launch::prepare;
-use super::recorder::Dispatch;
 use super::work::{Call, Work};
 use super::{Inbox, Queue};
 use crate::gpu::Gpu;

@@ -9,15 +9,17 @@
 //! |---|---|
 //! | [`work`], [`agenda`], [`completion`] | What is to be done, how far the driver has got, and how it went |
 //! | [`launch`], [`phases`], [`meeting`], [`transfer`], [`resident`] | The kinds of work, as dispatches and copies |
-//! | [`recorder`], [`binding`] | Those as wgpu's commands |
+//! | [`dispatch`], [`binding`], [`recorder`], [`printing`] | Those as wgpu's commands, and what comes back |
 
 mod agenda;
 mod binding;
 mod completion;
+mod dispatch;
 mod driver;
 mod launch;
 mod meeting;
 mod phases;
+mod printing;
 mod recorder;
 mod resident;
 mod transfer;

@@ -4,8 +4,8 @@
 //! next. So the end of a dispatch is a grid barrier, once no block is waiting in a loop. Launches that
 //! [meet](super::meeting) take turns, until all their blocks are at the barrier across places.
 
+use super::dispatch::{Dispatch, Signals};
 use super::driver::{Driver, Stop};
-use super::recorder::{Dispatch, Signals};
 use crate::gpu::Gpu;
 use crate::protocol::Header;
 

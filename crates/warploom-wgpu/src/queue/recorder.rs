@@ -1,8 +1,6 @@
 //! Gathers dispatches and copies into a submission, and brings back what they signal.
 
-use std::io::Write;
 use std::mem;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,78 +10,16 @@ use wgpu::BufferUsages;
 
 use super::Inbox;
 use super::binding::{self, Bound};
-use super::work::Call;
+use super::dispatch::{Dispatch, Signals};
 use crate::gpu::Gpu;
-use crate::program::{Member, Pipeline};
 use crate::protocol::{FaultRecord, Fixture, Header, control, prints};
-use crate::storage::Storage;
+use crate::storage::{Piece, Scratch, Storage};
 
 /// So that the first jobs of a flood do not wait for the last.
 const MOST_DISPATCHES: u32 = 512;
 const ARGS_BYTES: usize = 256 << 10;
 /// The control words, with one fault's record.
 const CONTROL_BYTES: usize = 4 * (control::FAULTS + FaultRecord::WORDS);
-
-/// Bytes of a buffer. The ends are multiples of 4.
-pub(super) type Piece = (wgpu::Buffer, Range<usize>);
-
-pub(super) struct Dispatch<'a> {
-    pub call: &'a Call,
-    pub kernel: &'a Arc<Kernel>,
-    pub pipeline: &'a Pipeline,
-    pub header: Header,
-    /// Blocks in each row, and rows.
-    pub grid: [u32; 2],
-    pub frames: Option<&'a wgpu::Buffer>,
-    /// A resident launch has its own.
-    pub control: Option<&'a wgpu::Buffer>,
-}
-
-impl<'a> Dispatch<'a> {
-    /// The start of a launch. If that has more than a row of blocks, `grid` is yet to be chosen.
-    pub fn of(call: &'a Call, member: &'a Member, pipeline: &'a Pipeline, blocks: u64) -> Self {
-        Self {
-            call,
-            kernel: &member.kernel,
-            pipeline,
-            header: Header {
-                block_count: blocks,
-                ..Header::default()
-            },
-            grid: [blocks as u32, 1],
-            frames: None,
-            control: None,
-        }
-    }
-}
-
-/// The [`control`] words after a submission. The flags are of its last dispatch.
-#[derive(Clone, Default)]
-pub(super) struct Signals {
-    /// The serial of the dispatch that failed, and the first record.
-    pub halt: Option<(u32, Box<FaultRecord>)>,
-    pub is_at_barrier: bool,
-    pub is_at_meeting: bool,
-    pub is_waiting: bool,
-    pub has_stirred: bool,
-}
-
-/// A buffer that is replaced when a larger one is needed. Commands keep the old one while they use it.
-#[derive(Default)]
-pub(super) struct Scratch(Option<wgpu::Buffer>);
-
-impl Scratch {
-    pub fn at_least(
-        &mut self,
-        gpu: &Gpu,
-        bytes: usize,
-        usage: BufferUsages,
-    ) -> Result<wgpu::Buffer> {
-        let kept = self.0.take().filter(|buffer| buffer.size() >= bytes as u64);
-        let buffer = kept.map_or_else(|| gpu.buffer(bytes, usage), Ok)?;
-        Ok(self.0.insert(buffer).clone())
-    }
-}
 
 pub(super) struct Recorder {
     gpu: Arc<Gpu>,
@@ -311,29 +247,13 @@ impl Recorder {
     }
 
     fn show_prints(&mut self, kernel: &Kernel, words: usize, dropped: u32) -> Result<()> {
-        let buffer = self.prints.0.clone().expect("a kernel has printed");
+        let buffer = self.prints.at_least(&self.gpu, 0, Gpu::STORAGE)?;
         let mut printed = Vec::<u32>::new();
         let piece = (buffer, 0..4 * words.min(prints::ROOM));
         self.submit(None, &[piece], |bytes| {
             printed = bytemuck::pod_collect_to_vec(bytes)
         })?;
-        let mut rest = &printed[..];
-        while let &[site, thread, ..] = rest
-            && let Some(site) = kernel.print_sites.get(site as usize)
-            && let Some(record) =
-                rest.split_off(..prints::HEAD_WORDS + 2 * site.message.value_types().count())
-        {
-            let wide: Vec<u64> = bytemuck::pod_collect_to_vec(&record[2..]);
-            warploom_hal::print(site, wide[0], thread, &wide[1..]);
-        }
-        if dropped > 0 {
-            let (name, mebibytes) = (&kernel.name, (4 * prints::ROOM) >> 20);
-            // A closed stream is no reason to fail a task.
-            let _ = writeln!(
-                std::io::stderr(),
-                "warploom: {dropped} lines that `{name}` printed were dropped, as a launch has room for {mebibytes} MiB"
-            );
-        }
+        super::printing::show(kernel, &printed, dropped);
         Ok(())
     }
 }

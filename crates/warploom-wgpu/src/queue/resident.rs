@@ -10,8 +10,9 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use warploom_hal::{Buffer, Fault, Launch, Residency, Result};
 
+use super::dispatch::Dispatch;
 use super::launch::prepare;
-use super::recorder::{Dispatch, Recorder};
+use super::recorder::Recorder;
 use super::work::Call;
 use crate::gpu::Gpu;
 use crate::program::Pipeline;

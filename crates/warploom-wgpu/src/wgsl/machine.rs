@@ -14,7 +14,7 @@
 //! turns, it saves its [frame](super::frame) and leaves the rest to the next dispatch.
 
 use warploom_ir::passes::{Reason, Resumable};
-use warploom_ir::{CycleEnd, Cycles, Memory, Reach, Type};
+use warploom_ir::{Memory, Reach, Type};
 
 use super::emitter::Emitter;
 use super::frame::Way;
@@ -27,10 +27,6 @@ use crate::protocol::{FaultRecord, control};
 
 /// How many turns of waiting threads one dispatch runs, besides two for each segment.
 const TURNS: usize = 256;
-
-/// A resident block leaves a dispatch after this many idle cycles in a row. One is not enough, as a cycle
-/// may look in only one place for work.
-const IDLE_CYCLES: u32 = 5;
 
 /// Why a thread is at the start of a segment. `STOPS` has that, plus 8 times the position of the barrier
 /// or the loop.
@@ -249,41 +245,6 @@ impl Emitter<'_> {
                 control::AT_BARRIER
             ));
         }
-    }
-
-    fn next_cycle(&mut self, Cycles { words }: Cycles) {
-        let (idle, worked, unfinished) = (
-            CycleEnd::Idle as u32,
-            CycleEnd::Worked as u32,
-            CycleEnd::Unfinished as u32,
-        );
-        let word = |this: &mut Self, word: usize| {
-            let index = format!("u32(block) * {}u + {word}u", Cycles::STRIDE);
-            this.spot_at(Memory::Buffer(words), Type::U64, &index)
-        };
-        self.out.line(format!("var ending = {worked}u;"));
-        self.out.open("if has_run");
-        let ending = word(self, Cycles::END).load();
-        let ending = self.least(&format!("select(NOBODY, u32({ending}), rank == 0u)"));
-        self.out.lines(format!(
-            "
-            ending = {ending};
-            rests = select(0u, rests + 1u, ending == {idle}u);
-            if ending != {idle}u {{ has_stirred = true; }}"
-        ));
-        self.out.close();
-        self.out.lines(format!(
-            "
-            if ending != {unfinished}u && (rests == {IDLE_CYCLES}u || cycles == 0u) {{ break; }}
-            cycles -= min(cycles, 1u);
-            segment = 0u;
-            next = 0u;"
-        ));
-        self.out.open("if rank == 0u");
-        let elapsed = word(self, Cycles::ELAPSED);
-        self.store(&elapsed, "args.elapsed");
-        self.out.close();
-        self.meet();
     }
 
     fn leave(&mut self, machine: &Machine<'_>) {

@@ -15,6 +15,7 @@ mod access;
 mod alone;
 mod arrays;
 mod company;
+mod cycles;
 mod emitter;
 mod exchange;
 mod frame;

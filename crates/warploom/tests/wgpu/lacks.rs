@@ -152,6 +152,13 @@ fn what_no_adapter_has_and_every_other_place_does() {
         "cannot divide wgpu:0 into green contexts: the adapter {adapter} has no green contexts; the \
          parts of `Scope::Split` take turns on it"
     );
+    // SAFETY: the closure queues nothing.
+    let foreign = unsafe { ctx.stream_task(ctx.data(vec![0]).input(), |_, _| Err("it ran")) };
+    assert_refused(
+        foreign,
+        ErrorKind::Unsupported,
+        "on wgpu:0: that needs a CUDA device",
+    );
     let beyond = ctx.on(&"wgpu:0/split2:2".parse().unwrap());
     assert_refused(
         beyond.fill(&ctx.scalar(0), 1),

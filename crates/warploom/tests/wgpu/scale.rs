@@ -1,4 +1,4 @@
-//! Very many blocks, and very many launches.
+//! Very many blocks, launches and prints.
 
 use warploom::prelude::*;
 
@@ -98,4 +98,30 @@ fn each_grid_barrier_is_a_dispatch_and_many_share_a_submission() {
         traffic.dispatches > 200 && traffic.submissions <= 12,
         "{traffic:?}"
     );
+}
+
+#[kernel]
+fn chatter(i: usize) {
+    println!(">{i}");
+}
+
+/// Such a line takes 24 bytes of the 4 MiB.
+#[test]
+fn prints_beyond_the_room_are_counted() {
+    let Some(Rig { ctx, .. }) = &Rig::new() else {
+        return;
+    };
+    let program = || {
+        ctx.parallel_for(200_000, chatter())
+            .and_then(|()| ctx.finish())
+            .unwrap()
+    };
+    if let Some(written) = crate::child::output_of(&[], program) {
+        assert_eq!(written.stdout.matches('>').count(), 174_762);
+        assert!(
+            written
+                .stderr
+                .contains("25238 lines that `chatter` printed were dropped")
+        );
+    }
 }
