@@ -85,7 +85,7 @@ impl Abilities {
             Capability::F64 => "use `f32`, or another place",
             Capability::Atomics64 => "use 32 bits, or another place for nested launches and actors",
             Capability::OrderBetweenBlocks => {
-                "a spin lock cannot work there, so use `Relaxed`, `MemoryScope::Block`, a grid barrier or \
+                "spin locks and `SeqCst` need that, so use `Relaxed`, `MemoryScope::Block`, a grid barrier or \
                  a second launch"
             }
             _ => "use another place",

@@ -59,7 +59,7 @@ impl WgpuDevice {
 
     /// Loses the device, as a driver's reset would.
     pub fn destroy(&self) {
-        self.gpu.device.destroy();
+        self.gpu.destroy();
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use warploom_hal::{Error, Result};
 use wgpu::{BufferUsages, ErrorFilter};
 
@@ -20,6 +21,8 @@ pub(crate) struct Gpu {
     pub alignment: usize,
     /// Why it was lost.
     loss: Arc<OnceLock<String>>,
+    /// Held while a buffer is being read, as wgpu panics if the device is destroyed then.
+    reading: Mutex<()>,
 }
 
 impl Gpu {
@@ -58,6 +61,7 @@ impl Gpu {
             backend: adapter.wgpu.get_info().backend,
             alignment: alignment as usize,
             loss,
+            reading: Mutex::default(),
         })
     }
 
@@ -65,6 +69,11 @@ impl Gpu {
     pub fn lose(&self, reason: impl ToString) -> Error {
         let reason = self.loss.get_or_init(|| reason.to_string());
         Error::Lost(format!("{}: {reason}", self.abilities.adapter))
+    }
+
+    pub fn destroy(&self) {
+        let _reading = self.reading.lock();
+        self.device.destroy();
     }
 
     pub fn check_alive(&self) -> Result<()> {
@@ -151,6 +160,7 @@ impl Gpu {
         });
         polled.map_err(|error| self.lose(error))?;
         self.check_alive()?;
+        let _reading = self.reading.lock();
         let found = read(
             &answer
                 .get_mapped_range()

@@ -1,5 +1,5 @@
 //! A GPU runtime for stable Rust. Write a kernel once, in Rust, and it runs with one meaning on
-//! CUDA and, vectorised, on the CPU.
+//! CUDA, on wgpu and, vectorised, on the CPU.
 //!
 //! A program is a sequence of kernel calls. Each call returns at once; Warploom infers the
 //! dependencies from the kernels' signatures and moves the data.

@@ -139,6 +139,8 @@ impl Driver {
                 Err(Stop::Halted(mark, fault)) => {
                     let job = self.agenda.job(mark.ticket);
                     job.report.rounds = mark.rounds;
+                    job.report.time =
+                        (job.timing == Timing::On).then(|| self.began..Instant::now());
                     if let Some(fault) = fault {
                         job.report.faults.push((mark.step, *fault));
                         job.spoil(mark.ticket.step);

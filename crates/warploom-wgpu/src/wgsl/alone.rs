@@ -54,7 +54,8 @@ impl Emitter<'_> {
             self.all_checked(run.iter().copied(), OnFailure::Flag);
             self.out.close();
         } else {
-            self.own_jumps.open(&mut self.out, Construct::Guard, None);
+            self.own_jumps
+                .open(&mut self.out, Construct::Guard, None, run.iter().copied());
             self.all_alone(run.iter().copied());
             self.own_jumps.close(&mut self.out);
         }
@@ -156,7 +157,8 @@ impl Emitter<'_> {
     }
 
     fn construct(&mut self, construct: Construct, label: Option<Handle<Label>>, op: &Op) {
-        self.own_jumps.open(&mut self.out, construct, label);
+        self.own_jumps
+            .open(&mut self.out, construct, label, op.blocks().flatten());
         op.blocks().for_each(|body| self.all_alone(body));
         self.own_jumps.close(&mut self.out);
     }

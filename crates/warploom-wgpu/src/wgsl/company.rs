@@ -62,7 +62,7 @@ impl Company {
                     }
                 });
             }
-            if steers || holds_any || meets(op) {
+            if steers || holds_any || meets(op) || self.steady.tall.has(op) {
                 if let Op::Scope(label, _) = op {
                     self.scopes.insert(*label);
                 }

@@ -28,8 +28,8 @@ pub(super) struct Emitter<'k> {
     pub declared_locals: FxHashSet<Handle<Local>>,
     /// The most values that a fault shows, if there can be one.
     pub fault_values: Option<usize>,
-    /// Whether the code is that of segments, which the [machine](super::machine) runs.
-    pub is_cut: bool,
+    /// Whether a thread's fault must be told to the block, through `has_failed`.
+    pub is_accompanied: bool,
     pub prints: bool,
     numbers: usize,
 }
@@ -57,7 +57,7 @@ impl<'k> Emitter<'k> {
             declared: FxHashSet::default(),
             declared_locals: FxHashSet::default(),
             fault_values: None,
-            is_cut: false,
+            is_accompanied: false,
             prints: false,
             // Those below are the flag's values for jumps.
             numbers: kernel.labels.len() + 1,

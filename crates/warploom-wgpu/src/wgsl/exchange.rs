@@ -72,17 +72,20 @@ impl Emitter<'_> {
         self.temporary("workgroupUniformLoad(&votes[turn])")
     }
 
-    /// Whether any of the block's threads is not away.
+    /// Whether any of the block's threads is not away. If one has failed, all end.
     pub fn poll_block(&mut self) -> String {
-        format!("({} == 0u)", self.least("select(NOBODY, 0u, away == 0u)"))
+        let vote = self.least("select(select(NOBODY, 1u, away == 0u), 0u, has_failed)");
+        self.end_if(&format!("{vote} == 0u"));
+        format!("({vote} == 1u)")
     }
 
     /// The same for at least this thread's warp, for a loop that nothing else keeps in step across the block.
     pub fn poll_warp(&mut self) -> String {
-        match self.exchanges.warps {
-            Warps::Native => "subgroupAny(away == 0u)".to_owned(),
-            Warps::Shared => self.poll_block(),
+        if self.exchanges.warps == Warps::Shared {
+            return self.poll_block();
         }
+        self.end_if("subgroupAny(has_failed)");
+        "subgroupAny(away == 0u)".to_owned()
     }
 }
 

@@ -6,6 +6,10 @@ use warploom_ir::{Block, Handle, Label, Op, Stmt};
 
 use super::writer::Writer;
 
+/// A driver may put all that follows an exit inside an `else`, and so go [too deep](super::depth). A construct
+/// with more exits than this is written as a loop, which the driver cannot know to run only once.
+const MOST_NESTED_EXITS: usize = 12;
+
 /// Where a jump goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Target {
@@ -25,7 +29,7 @@ impl Target {
 }
 
 /// A WGSL statement that `break` leaves.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Construct {
     Loop,
     /// Runs once.
@@ -35,7 +39,9 @@ pub(super) enum Construct {
 }
 
 struct Open {
-    construct: Construct,
+    closing: &'static str,
+    /// How many levels of nesting a driver may make of it.
+    levels: usize,
     /// The scope that ends where it does.
     target: Option<Target>,
     is_flagged: bool,
@@ -54,14 +60,38 @@ impl Jumps {
         Self { flag, open }
     }
 
-    pub fn open(&mut self, out: &mut Writer, construct: Construct, label: Option<Handle<Label>>) {
-        out.open(match construct {
-            Construct::Loop => "loop",
-            Construct::Once => "switch 0u { default",
-            Construct::Guard => "switch away { default {} case 0u",
-        });
+    /// `body` is what will be inside it.
+    pub fn open<'s>(
+        &mut self,
+        out: &mut Writer,
+        construct: Construct,
+        label: Option<Handle<Label>>,
+        body: impl IntoIterator<Item = &'s Stmt>,
+    ) {
+        let mut exits = 0;
+        for stmt in body.into_iter().filter(|_| construct != Construct::Loop) {
+            stmt.op.walk(&mut |op| {
+                exits += usize::from(matches!(
+                    op,
+                    Op::Break(_) | Op::Return | Op::Suspend(_) | Op::Check { .. }
+                ))
+            });
+        }
+        let is_opaque =
+            exits + self.open.iter().map(|open| open.levels).sum::<usize>() > MOST_NESTED_EXITS;
+        let (opening, closing) = match (construct, is_opaque) {
+            (Construct::Loop, _) => ("loop", "}"),
+            (Construct::Once, false) => ("switch 0u { default", "} }"),
+            (Construct::Guard, false) => ("switch away { default {} case 0u", "} }"),
+            (Construct::Once, true) => ("loop", "if args.zero == 0u { break; } }"),
+            (Construct::Guard, true) => {
+                ("if away == 0u { loop", "if args.zero == 0u { break; } } }")
+            }
+        };
+        out.open(opening);
         self.open.push(Open {
-            construct,
+            closing,
+            levels: if is_opaque { 0 } else { exits },
             target: label.map(Target::Scope),
             is_flagged: false,
             is_passed: false,
@@ -70,10 +100,7 @@ impl Jumps {
 
     pub fn close(&mut self, out: &mut Writer) {
         let (closed, flag) = (self.open.pop().expect("a construct is open"), self.flag);
-        out.close_with(match closed.construct {
-            Construct::Loop => "}",
-            Construct::Once | Construct::Guard => "} }",
-        });
+        out.close_with(closed.closing);
         if let Some(target) = closed.target.filter(|_| closed.is_flagged) {
             out.line(format!(
                 "if {flag} == {}u {{ {flag} = 0u; }}",

@@ -98,7 +98,7 @@ impl Machine<'_> {
 impl Emitter<'_> {
     pub fn machine(&mut self, machine: &Machine<'_>) {
         let Machine { resumable, .. } = machine;
-        self.is_cut = true;
+        self.is_accompanied = true;
         self.enter(machine);
         self.out.open("loop");
         self.choose(machine);
@@ -134,8 +134,7 @@ impl Emitter<'_> {
             let (name, ty) = (names::local(kernel, local), kernel.locals[local].ty);
             self.out.line(format!("var {name}: {};", type_name(ty)));
         }
-        self.out
-            .lines("var has_failed = away != 0u;\nvar has_stirred = false;");
+        self.out.lines("var has_stirred = false;");
         if kernel.cycles.is_some() {
             self.out.lines("var segment = ENDED;\nvar cycles = args.cycles;\nvar rests = 0u;\nvar has_run = false;");
         } else {

@@ -16,6 +16,7 @@ mod alone;
 mod arrays;
 mod company;
 mod cycles;
+mod depth;
 mod emitter;
 mod exchange;
 mod frame;
@@ -82,6 +83,7 @@ pub(crate) fn translate(
 ) -> Result<Shader> {
     let needs = Needs::of(kernel);
     needs.check(abilities)?;
+    depth::check_loops(&kernel.body, 0)?;
     let warps = Warps::choose(kernel, &needs, abilities);
     let resumable = must_be_cut(kernel).then(|| make_resumable(kernel));
     let (kernel, bodies) = match &resumable {

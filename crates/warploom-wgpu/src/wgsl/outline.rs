@@ -113,6 +113,9 @@ impl Emitter<'_> {
             ));
         }
         out.line(format!("var away = u32({});", self.is_halted()));
+        if self.is_accompanied {
+            out.line("var has_failed = away != 0u;");
+        }
         if let Some(values) = self.fault_values {
             out.line("var fault = 0u;");
             (0..values).for_each(|n| out.line(format!("var fault{n}: u64;")));

@@ -3,6 +3,7 @@
 use warploom_ir::{Handle, Op, Operand, PrintSite};
 
 use super::emitter::Emitter;
+use super::jumps::Target;
 use super::numbers::to_bits;
 use super::writer::Writer;
 use crate::protocol::{FaultRecord, control, prints};
@@ -66,9 +67,17 @@ impl Emitter<'_> {
             });
         }
         self.out.close();
-        if self.is_cut {
+        if self.is_accompanied {
             self.out.line("has_failed = true;");
         }
+    }
+
+    /// Ends the thread if a condition shows that another has failed.
+    pub fn end_if(&mut self, has_seen_fault: &str) {
+        let ended = Target::End.number();
+        (self.out).line(format!(
+            "if {has_seen_fault} {{ away = {ended}u; has_failed = true; }}"
+        ));
     }
 
     /// Where the block's fault record starts among the control words.

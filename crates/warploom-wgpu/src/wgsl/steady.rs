@@ -16,16 +16,21 @@ use std::ptr;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warploom_ir::{Block, Expr, Handle, Input, Label, Local, Op, Operand, Stmt, Value};
 
+use super::depth::Tall;
+
 /// How many constructs are round a statement. That of a construct counts itself.
 type Depth = usize;
 
 #[derive(Default)]
 pub(super) struct Steady {
+    /// These are never steady, nor is a jump to the end of one.
+    pub tall: Tall,
     statements: FxHashSet<*const Op>,
     varying_values: FxHashSet<Handle<Value>>,
     varying_locals: BTreeSet<Handle<Local>>,
     declared_at: FxHashMap<Handle<Local>, Depth>,
     opened_at: FxHashMap<Handle<Label>, Depth>,
+    tall_scopes: FxHashSet<Handle<Label>>,
     /// The scopes at whose ends threads may be waiting now.
     pending: BTreeSet<Depth>,
     /// Those at which they may be waiting since an earlier round of each loop.
@@ -38,6 +43,7 @@ impl Steady {
     pub fn of(body: &Block, saved: &BTreeSet<Handle<Local>>) -> Self {
         let mut steady = Self {
             varying_locals: saved.clone(),
+            tall: Tall::of(body),
             has_changed: true,
             ..Self::default()
         };
@@ -70,8 +76,11 @@ impl Steady {
                 Op::Assign(local, _) => {
                     self.declared_at.get(local).is_some_and(|&at| waiting <= at)
                 }
-                Op::Break(label) => waiting < self.opened_at[label],
+                Op::Break(label) => {
+                    waiting < self.opened_at[label] && !self.tall_scopes.contains(label)
+                }
                 Op::Barrier(_) => waiting == 0,
+                Op::If(..) => !self.tall.has(op),
                 _ => true,
             };
             op.for_each_operand(|operand| is_steady &= self.is_uniform(operand));
@@ -91,6 +100,7 @@ impl Steady {
             }
             Op::Scope(label, ref body) => {
                 self.opened_at.insert(label, inner);
+                self.tall_scopes.extend(self.tall.has(op).then_some(label));
                 self.block(body, inner, parted);
                 self.pending.remove(&inner);
             }

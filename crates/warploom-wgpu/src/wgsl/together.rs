@@ -16,8 +16,8 @@ use super::company::Company;
 use super::emitter::Emitter;
 use super::jumps::{Construct, Target, final_loop};
 
-/// A loop with a steady way out asks, once in this many rounds, whether any thread is left. Without that, a block whose
-/// threads had all failed could count to 2^64.
+/// A loop with a steady way out asks, once in this many rounds, whether any thread is left and none has
+/// failed. Without that, a block with nothing to do could count to 2^64.
 const ROUNDS_BETWEEN_POLLS: u32 = 64;
 
 impl Emitter<'_> {
@@ -27,9 +27,26 @@ impl Emitter<'_> {
             |op: &Op| op.is_collective() || matches!(op, Op::Barrier(_)) || self.meets_after(op);
         let company = Company::of(body, saved, meets);
         if body.iter().any(|stmt| company.has(&stmt.op)) {
+            self.is_accompanied = true;
             self.out.lines("var leaving = 0u;\nvar rounds = 0u;");
         }
         self.together(body, &company);
+    }
+
+    /// Writes the statements that threads run alone between two that they run together.
+    ///
+    /// A loop among them may never end, for want of a value from a thread that has failed. So no thread
+    /// begins one after a fault.
+    fn end_run(&mut self, run: &mut Vec<&Stmt>, company: &Company) {
+        let is_steady = |op: &Op| company.steady.has(op);
+        let may_never_end = |op: &Op| matches!(op, Op::Loop(body) if !has_exit(body, is_steady));
+        if self.is_accompanied && run.iter().any(|stmt| stmt.op.contains(&may_never_end)) {
+            self.end_if(&format!(
+                "atomicLoad(&control[{}]) != 0u",
+                self.fault_record()
+            ));
+        }
+        self.guarded(&mem::take(run));
     }
 
     fn together(&mut self, block: &[Stmt], company: &Company) {
@@ -41,16 +58,16 @@ impl Emitter<'_> {
                 op @ (Op::Let(..) | Op::Declare(..)) if company.steady.has(op) => self.alone(stmt),
                 op if self.meets_after(op) => {
                     run.push(stmt);
-                    self.guarded(&mem::take(&mut run));
+                    self.end_run(&mut run, company);
                     self.meet();
                 }
                 _ => {
-                    self.guarded(&mem::take(&mut run));
+                    self.end_run(&mut run, company);
                     self.common(stmt, company);
                 }
             }
         }
-        self.guarded(&run);
+        self.end_run(&mut run, company);
     }
 
     fn common(&mut self, stmt: &Stmt, company: &Company) {
@@ -105,7 +122,7 @@ impl Emitter<'_> {
             self.together(before, company);
             self.common_loop(Some(label), repeat, company);
         } else if is_left(true) {
-            (self.common_jumps).open(&mut self.out, Construct::Once, Some(label));
+            (self.common_jumps).open(&mut self.out, Construct::Once, Some(label), body);
             self.together(body, company);
             self.common_jumps.close(&mut self.out);
         } else {
@@ -122,12 +139,12 @@ impl Emitter<'_> {
         let Op::Loop(body) = repeat else {
             unreachable!("{repeat:?} is not a loop")
         };
-        (self.common_jumps).open(&mut self.out, Construct::Loop, label);
+        (self.common_jumps).open(&mut self.out, Construct::Loop, label, body);
         let is_common = |test: fn(&Op) -> bool| contains(body, |op| test(op) && company.has(op));
         if !is_common(|op| matches!(op, Op::Break(_) | Op::Assign(..) | Op::Barrier(_))) {
             let has_any = self.poll_warp();
             self.out.line(format!("if !{has_any} {{ break; }}"));
-        } else if !may_end_steadily(body, company) {
+        } else if !has_exit(body, |op| company.has(op)) {
             let has_any = self.poll_block();
             self.out.line(format!("if !{has_any} {{ break; }}"));
         } else if !is_brief(body, company) {
@@ -143,16 +160,17 @@ impl Emitter<'_> {
     }
 }
 
-/// Whether the whole block may jump out of the loop with this body.
-fn may_end_steadily(body: &Block, company: &Company) -> bool {
+/// Whether a jump of some kind leaves the loop with this body.
+fn has_exit(body: &Block, is_of_kind: impl Fn(&Op) -> bool) -> bool {
     let is_inner = |label| contains(body, |op| matches!(op, Op::Scope(own, _) if *own == label));
     contains(
         body,
-        |op| matches!(op, Op::Break(label) if company.has(op) && !is_inner(*label)),
+        |op| matches!(op, Op::Break(label) if is_of_kind(op) && !is_inner(*label)),
     )
 }
 
-/// Whether it counts up to a small constant, as the loops of collectives do, and so needs no poll.
+/// Whether it counts up to a small constant and has no such loop inside it, as those of collectives do. It
+/// then needs no poll.
 fn is_brief(body: &Block, company: &Company) -> bool {
     let [
         Op::Let(count, Expr::Read(counter)),
@@ -181,5 +199,7 @@ fn is_brief(body: &Block, company: &Company) -> bool {
         && then.is_empty()
         && matches!(&otherwise[..], [Stmt { op: jump @ Op::Break(_), .. }] if company.has(jump))
         && body.iter().any(|stmt| steps(&stmt.op))
-        && !contains(body, strays)
+        && !contains(body, |op| {
+            strays(op) || (matches!(op, Op::Loop(_)) && company.has(op))
+        })
 }

@@ -177,8 +177,10 @@ impl Context {
         opened.unwrap_or(first.map_or(Engine::Jit, |single| single.device.engine()))
     }
 
-    /// Refuses, with the reason, a place that lacks a capability. A kernel that needs one is refused in any
-    /// case, except that one which counts on strict floats must ask.
+    /// Fails, with the reason, if this handle's place lacks a capability.
+    ///
+    /// A kernel that needs what its place lacks is refused whether or not you ask. But no kernel shows that it
+    /// counts on strict floats, so a program that does must ask for those.
     ///
     /// ```
     /// # use warploom::{Capability, Context, Place};

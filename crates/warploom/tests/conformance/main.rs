@@ -32,6 +32,7 @@ mod printing;
 mod ranges;
 mod reductions;
 mod rust;
+mod shapes;
 mod shared_memory;
 mod slice_reductions;
 mod solver;

@@ -119,7 +119,7 @@ fn a_spin_lock_between_blocks_but_not_within_one() {
             total.get(),
             Unsupported,
             "cannot run `take_turns` on {place}: it needs acquire and release between blocks at \
-             <acquire>, which the adapter {adapter} lacks; a spin lock cannot work there, so use \
+             <acquire>, which the adapter {adapter} lacks; spin locks and `SeqCst` need that, so use \
              `Relaxed`, `MemoryScope::Block`, a grid barrier or a second launch"
         );
     }

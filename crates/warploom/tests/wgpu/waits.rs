@@ -99,3 +99,52 @@ fn a_block_whose_threads_have_all_failed_does_not_count_on() {
         .unwrap();
     assert!(fault!(x.to_vec(), "run_off_the_end", "off the end").starts_with("index "));
 }
+
+/// In each case the others would loop for ever without the first thread.
+#[kernel]
+fn abandon<const CASE: u8>(t: Thread, x: &[u32], out: &mut [u32]) {
+    let (mut i, mut done) = (0, t.block().shared::<bool, 1>());
+    let fetch = |i: usize| if t.rank() == 0 { x[i] } else { 0 }; // fetch
+    match CASE {
+        0 => {
+            while !t.warp().any(fetch(i) == 7) {
+                i += 1;
+            }
+        }
+        1 => loop {
+            let is_found = fetch(i) == 7;
+            if t.rank() == 0 {
+                done[0] = is_found;
+            }
+            t.block().sync();
+            if done[0] {
+                return;
+            }
+            t.block().sync();
+            i += 1;
+        },
+        _ => {
+            let step = t.block().broadcast(fetch(100), 0);
+            while i < out.len() {
+                out[i] += 1;
+                i += step as usize;
+            }
+        }
+    }
+}
+
+#[test]
+fn a_fault_releases_the_threads_that_count_on_the_failed_one() {
+    let Some(Rig { ctx, .. }) = &Rig::new() else {
+        return;
+    };
+    let x = ctx.data(vec![1; 4]);
+    // A warp of 4 fits in any subgroup.
+    for threads in [4, 32] {
+        for kernel in [abandon::<0>, abandon::<1>, abandon::<2>] {
+            let out = ctx.data(vec![0; 4]);
+            ctx.launch(con(threads), kernel(&x, &out)).unwrap();
+            assert!(fault!(out.to_vec(), "abandon", "fetch").starts_with("index "));
+        }
+    }
+}

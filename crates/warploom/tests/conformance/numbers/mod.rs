@@ -49,11 +49,11 @@ fn same<T>(value: T) -> T {
 /// The edge values, less those that lead to subnormal numbers on a place where those may count as zero.
 fn allowed<T: warploom::Float>(ctx: &warploom::Context, edges: &[T]) -> Vec<T> {
     let is_strict = ctx.require(warploom::Capability::StrictFloats).is_ok();
-    let is_tiny = |edge: &T| *edge != T::ZERO && edge.cast::<f64>().abs() < 1e-20;
+    let is_extreme = |edge: f64| edge != 0.0 && edge.is_finite() && edge.abs().log10().abs() > 18.0;
     (edges
         .iter()
         .copied()
-        .filter(|edge| is_strict || !is_tiny(edge)))
+        .filter(|edge| is_strict || !is_extreme(edge.cast())))
     .collect()
 }
 
