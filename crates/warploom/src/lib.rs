@@ -28,6 +28,7 @@
 extern crate self as warploom;
 
 pub mod actor;
+pub mod algo;
 mod call;
 mod context;
 pub mod cuda;
@@ -291,6 +292,7 @@ pub mod __private {
 #[doc = include_str!("../../../docs/places.md")]
 #[doc = include_str!("../../../docs/nested.md")]
 #[doc = include_str!("../../../docs/actors.md")]
+#[doc = include_str!("../../../docs/algorithms.md")]
 #[doc = include_str!("../../../docs/data.md")]
 #[doc = include_str!("../../../docs/tasks.md")]
 #[doc = include_str!("../../../docs/graphs.md")]

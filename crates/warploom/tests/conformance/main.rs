@@ -6,6 +6,7 @@ mod errors;
 mod places;
 
 mod accumulation;
+mod algo;
 mod arrays;
 mod atomic_operations;
 mod atomics;
