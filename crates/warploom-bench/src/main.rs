@@ -22,6 +22,7 @@ use clap::builder::PossibleValuesParser;
 use warploom::Context;
 
 use crate::benchmarks::{ALL, Benchmark, Size};
+use crate::peers::pocl;
 use crate::report::Row;
 
 /// Runs Warploom and a peer in turn, checks both results, and compares their times.
@@ -41,7 +42,12 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    if let Err(error) = run(&Options::parse()) {
+    let outcome = if pocl::server::is_this_process() {
+        pocl::server::serve()
+    } else {
+        run(&Options::parse())
+    };
+    if let Err(error) = outcome {
         let _ = writeln!(io::stderr(), "error: {error:#}");
         return ExitCode::FAILURE;
     }

@@ -29,10 +29,12 @@ pub enum Need {
     Rustc,
     /// Oclgrind, which the checker is measured against.
     Oclgrind,
+    /// PoCL, which the JIT is measured against.
+    Pocl,
 }
 
 impl Need {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Cpu,
         Self::CpuInterp,
         Self::Nvrtc,
@@ -42,6 +44,7 @@ impl Need {
         Self::Data,
         Self::Rustc,
         Self::Oclgrind,
+        Self::Pocl,
     ];
 
     /// Its name in `WARPLOOM_REQUIRE`.
@@ -56,6 +59,7 @@ impl Need {
             Self::Data => "data",
             Self::Rustc => "rustc",
             Self::Oclgrind => "oclgrind",
+            Self::Pocl => "pocl",
         }
     }
 

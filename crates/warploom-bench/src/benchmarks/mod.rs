@@ -4,11 +4,18 @@ mod actors;
 mod cg;
 mod checker;
 mod dot;
+mod histogram;
 mod live_data;
+mod mandelbrot;
+mod nbody;
 mod nested;
+mod reduce;
 mod saxpy;
 mod sgemm;
+mod spmv;
+mod stencil;
 mod tasks;
+mod warp_reduce;
 
 use std::fmt;
 
@@ -21,6 +28,7 @@ use self::live_data::Pattern::{Idle, Parts, Spread};
 use self::tasks::Pattern::{Chain, Stencil};
 use self::tasks::Submission::{Recorded, Tasks};
 use crate::peers::Peer;
+use crate::peers::pocl::Tuning::{Textbook, Tuned};
 use crate::peers::tokio::Threads;
 use crate::race::Times;
 
@@ -85,6 +93,132 @@ pub const ALL: &[Benchmark] = &[
         peer: Peer::Rayon,
         work: "one iteration on 10^6 unknowns",
         run: |ctx, size| cg::against_rayon(ctx, size, Method::Fused),
+    },
+    Benchmark {
+        name: "stencil",
+        peer: Peer::Rayon,
+        work: "five points on 2048 x 2048 f32",
+        run: stencil::against_rayon,
+    },
+    Benchmark {
+        name: "saxpy",
+        peer: Peer::Pocl,
+        work: "2^24 f32",
+        run: |ctx, size| saxpy::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "saxpy",
+        peer: Peer::TunedPocl,
+        work: "2^24 f32",
+        run: |ctx, size| saxpy::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "reduce",
+        peer: Peer::Pocl,
+        work: "a tree reduction of 2^22 f32",
+        run: |ctx, size| reduce::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "reduce",
+        peer: Peer::TunedPocl,
+        work: "a tree reduction of 2^22 f32",
+        run: |ctx, size| reduce::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "sgemm",
+        peer: Peer::Pocl,
+        work: "a tiled product of 512 x 512 f32",
+        run: |ctx, size| sgemm::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "sgemm",
+        peer: Peer::TunedPocl,
+        work: "a tiled product of 512 x 512 f32",
+        run: |ctx, size| sgemm::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "stencil",
+        peer: Peer::Pocl,
+        work: "five points on 2048 x 2048 f32",
+        run: |ctx, size| stencil::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "stencil",
+        peer: Peer::TunedPocl,
+        work: "five points on 2048 x 2048 f32",
+        run: |ctx, size| stencil::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "mandelbrot",
+        peer: Peer::Pocl,
+        work: "1024 x 1024 pixels, up to 128 steps",
+        run: |ctx, size| mandelbrot::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "mandelbrot",
+        peer: Peer::TunedPocl,
+        work: "1024 x 1024 pixels, up to 128 steps",
+        run: |ctx, size| mandelbrot::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "nbody",
+        peer: Peer::Pocl,
+        work: "all pairs of 4,096 bodies",
+        run: |ctx, size| nbody::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "nbody",
+        peer: Peer::TunedPocl,
+        work: "all pairs of 4,096 bodies",
+        run: |ctx, size| nbody::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "spmv",
+        peer: Peer::Pocl,
+        work: "2^18 rows of 0 to 32 f32",
+        run: |ctx, size| spmv::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "spmv",
+        peer: Peer::TunedPocl,
+        work: "2^18 rows of 0 to 32 f32",
+        run: |ctx, size| spmv::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "warp_reduce",
+        peer: Peer::Pocl,
+        work: "a sum of each 32 of 2^22 f32",
+        run: |ctx, size| warp_reduce::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "warp_reduce",
+        peer: Peer::TunedPocl,
+        work: "a sum of each 32 of 2^22 f32",
+        run: |ctx, size| warp_reduce::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "histogram",
+        peer: Peer::Pocl,
+        work: "2^22 values in 256 bins",
+        run: |ctx, size| histogram::against_pocl(ctx, size, Textbook),
+    },
+    Benchmark {
+        name: "histogram",
+        peer: Peer::TunedPocl,
+        work: "2^22 values in 256 bins",
+        run: |ctx, size| histogram::against_pocl(ctx, size, Tuned),
+    },
+    Benchmark {
+        name: "task_chain",
+        peer: Peer::Pocl,
+        work: "a task of a chain",
+        run: |ctx, size| tasks::against_pocl(ctx, size, Chain),
+    },
+    Benchmark {
+        name: "task_stencil",
+        peer: Peer::Pocl,
+        work: "a task of a stencil 8 wide",
+        run: |ctx, size| tasks::against_pocl(ctx, size, Stencil),
     },
     Benchmark {
         name: "live_data/idle",
@@ -253,6 +387,17 @@ impl Size {
     }
 }
 
+/// Warploom's side of a race: it submits all the repeats, and waits once.
+fn repeated(
+    ctx: &Context,
+    submit: impl Fn() -> warploom::Result<()>,
+) -> impl FnMut(u32) -> Result<()> {
+    move |repeats| {
+        (0..repeats).try_for_each(|_| submit())?;
+        Ok(ctx.finish()?)
+    }
+}
+
 /// The same values in every run.
 fn random<T>(length: usize, seed: u64, draw: fn(&mut fastrand::Rng) -> T) -> Vec<T> {
     let mut generator = fastrand::Rng::with_seed(seed);
@@ -291,6 +436,7 @@ mod tests {
     use warploom_testkit::{Need, skip};
 
     use super::*;
+    use crate::peers::pocl;
 
     #[test]
     fn both_sides_of_every_benchmark_are_right() {
@@ -306,6 +452,13 @@ mod tests {
                             continue;
                         }
                     }
+                }
+                _ if matches!(benchmark.peer, Peer::Pocl | Peer::TunedPocl) => {
+                    if let Some(why) = pocl::absence() {
+                        skip(Need::Pocl, why);
+                        continue;
+                    }
+                    usual.clone()
                 }
                 _ => usual.clone(),
             };

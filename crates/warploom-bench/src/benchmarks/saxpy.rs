@@ -1,9 +1,11 @@
 //! `y += a * x`, which is bound by memory bandwidth.
 
 use anyhow::Result;
+use bytemuck::cast_slice;
 use warploom::prelude::*;
 
 use super::{Size, check, random};
+use crate::peers::pocl::{self, Job, Tuning};
 use crate::peers::rayon;
 use crate::peers::wgsl::{SAXPY, Shader};
 use crate::race::{Race, Times};
@@ -11,7 +13,7 @@ use crate::race::{Race, Times};
 const A: f32 = 0.3;
 
 #[kernel]
-fn saxpy(i: usize, a: f32, x: &[f32], y: &mut [f32]) {
+pub fn saxpy(i: usize, a: f32, x: &[f32], y: &mut [f32]) {
     y[i] += a * x[i];
 }
 
@@ -75,4 +77,20 @@ pub fn against_wgsl(ctx: &Context, size: Size) -> Result<Times> {
     )?;
     let times = problem.race(ctx, |repeats| peer.run(repeats))?;
     problem.check("WGSL's y", &peer.output()?).map(|()| times)
+}
+
+pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> {
+    let problem = Problem::new(size);
+    let length = problem.y.len();
+    let job = Job {
+        source: pocl::SAXPY,
+        kernels: &["saxpy"],
+        buffers: &[cast_slice(&problem.x), cast_slice(&problem.y)],
+        words: &[A.to_bits(), length as u32],
+        groups: pocl::ROWS,
+        items: &|_| [length, 1],
+    };
+    let mut peer = job.prepare(tuning)?;
+    let times = problem.race(ctx, |repeats| peer.pocl.run(repeats))?;
+    problem.check("PoCL's y", &peer.output()?).map(|()| times)
 }

@@ -1,12 +1,13 @@
-//! Tiny tasks in graph mode or in a recording, against the same tasks in stream mode.
+//! Tiny tasks: in graph mode or a recording against stream mode, and in stream mode against PoCL.
 //!
-//! A time runs from the first submission to the end of the last task. Each side has a context of its
-//! own, and repeats one batch of tasks.
+//! A time runs from the first submission to the end of the last task. Each side has a context or a
+//! queue of its own, and repeats one batch of tasks.
 
 use anyhow::Result;
 use warploom::prelude::*;
 
 use super::{Size, check};
+use crate::peers::pocl::{self, Argument, Launch};
 use crate::race::{Race, Times};
 use crate::script::mix;
 
@@ -56,11 +57,27 @@ pub fn against_stream(
     let peer = Side::new(ctx.place(), batch, Submission::Tasks(Mode::Stream))?;
     let times = race.run(|tasks| ours.run(tasks), |tasks| peer.run(tasks))?;
 
-    let mut expected = first_values();
-    (0..race.total_repeats() / tasks).for_each(|_| batch.run_on_host(&mut expected));
-    let expected = expected.map(f64::from);
+    let expected = batch.values_after(race);
     check("a cell", &ours.values()?, &expected, 0.0)?;
     check("a cell in stream mode", &peer.values()?, &expected, 0.0)?;
+    Ok(times)
+}
+
+pub fn against_pocl(ctx: &Context, size: Size, pattern: Pattern) -> Result<Times> {
+    let (tasks, batches) = size.pick((256, 10), (32, 2));
+    let batch = Batch { pattern, tasks };
+    let race = Race {
+        repeats: tasks * batches,
+    };
+    let ours = Side::new(ctx.place(), batch, Submission::Tasks(Mode::Stream))?;
+    let mut peer = pocl::tiny_tasks(&first_values(), &batch.opencl_launches())?;
+    let times = race.run(|tasks| ours.run(tasks), |all| peer.run(all / tasks))?;
+
+    let expected = batch.values_after(race);
+    let peer_values = (0..expected.len()).map(|cell| peer.read::<u32>(cell));
+    let peer_values = peer_values.collect::<Result<Vec<_>>>()?.concat();
+    check("Warploom's cell", &ours.values()?, &expected, 0.0)?;
+    check("PoCL's cell", &peer_values, &expected, 0.0)?;
     Ok(times)
 }
 
@@ -93,6 +110,31 @@ impl Batch {
                 ctx.parallel_for(1, blend(left, middle, right, cell))
             }
         })
+    }
+
+    fn opencl_launches(self) -> Vec<Launch> {
+        let launch = |task| {
+            let (kernel, arguments) = match self.pattern {
+                Pattern::Chain => (
+                    "chain_link",
+                    vec![Argument::Word(task), Argument::Buffer(0)],
+                ),
+                Pattern::Stencil => ("blend", stencil_cells(task).map(Argument::Buffer).into()),
+            };
+            Launch {
+                kernel: kernel.to_owned(),
+                arguments,
+                items: [1; 2],
+                group: [1; 2],
+            }
+        };
+        (0..self.tasks).map(launch).collect()
+    }
+
+    fn values_after(self, race: Race) -> Cells<f64> {
+        let mut cells = first_values();
+        (0..race.total_repeats() / self.tasks).for_each(|_| self.run_on_host(&mut cells));
+        cells.map(f64::from)
     }
 
     fn run_on_host(self, cells: &mut Cells<u32>) {

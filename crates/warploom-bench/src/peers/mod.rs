@@ -3,6 +3,7 @@
 pub mod bare;
 pub mod nested;
 pub mod oclgrind;
+pub mod pocl;
 pub mod rayon;
 pub mod tokio;
 pub mod wgsl;
@@ -39,6 +40,10 @@ pub enum Peer {
     SmallLaunches,
     /// WGSL on the same adapter.
     Wgsl,
+    /// Textbook OpenCL C on PoCL.
+    Pocl,
+    /// The same algorithm, in the form that a trial finds fastest on PoCL.
+    TunedPocl,
 }
 
 impl Peer {
@@ -56,6 +61,8 @@ impl Peer {
             Self::Oclgrind => "Oclgrind",
             Self::SmallLaunches => "16 parts",
             Self::Wgsl => "WGSL",
+            Self::Pocl => "pocl",
+            Self::TunedPocl => "pocl-tuned",
         }
     }
 
@@ -71,6 +78,7 @@ impl Peer {
                 gpu_of(ctx).err().map(|why| why.to_string())
             }
             Self::Wgsl => wgsl::adapter_of(ctx).err().map(|why| why.to_string()),
+            Self::Pocl | Self::TunedPocl => pocl::obstacle(ctx),
             _ => None,
         }
     }

@@ -16,6 +16,18 @@ pub fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
         });
 }
 
+/// A five-point stencil on a square grid, whose border is left alone.
+pub fn diffuse(rate: f32, side: usize, old: &[f32], new: &mut [f32]) {
+    let inner_rows = new[side..side * (side - 1)].par_chunks_mut(side);
+    inner_rows.enumerate().for_each(|(y, new)| {
+        let [above, row, below] = [y, y + 1, y + 2].map(|y| &old[y * side..][..side]);
+        let neighbours = above[1..].iter().zip(&below[1..]).zip(row.windows(3));
+        for (new, ((above, below), row)) in new[1..].iter_mut().zip(neighbours) {
+            *new = row[1] + rate * (above + below + row[0] + row[2] - 4.0 * row[1]);
+        }
+    });
+}
+
 pub fn dot(x: &[f64], y: &[f64]) -> f64 {
     x.par_chunks(CHUNK)
         .zip(y.par_chunks(CHUNK))
