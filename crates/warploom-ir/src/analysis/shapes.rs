@@ -8,6 +8,7 @@
 use crate::passes::Resumable;
 use crate::{
     BinaryOp, Block, Expr, Handle, Input, Kernel, Label, Local, Memory, Op, Operand, Stmt, Type,
+    WARP,
 };
 
 /// How a scalar differs across the active lanes of a warp.
@@ -60,16 +61,27 @@ pub struct Shapes {
 impl Shapes {
     /// Analyses a kernel.
     pub fn of(kernel: &Kernel, lockstep: Lockstep) -> Self {
-        Analysis::run(kernel, &[&kernel.body], lockstep, [])
+        Analysis::run(kernel, &[&kernel.body], lockstep, WARP as u64, [])
     }
 
     /// Analyses the segments of a resumable kernel, whose lanes run in lockstep.
     pub fn of_resumable(resumable: &Resumable) -> Self {
+        Self::in_rows(resumable, WARP as u64)
+    }
+
+    /// The same within each *row*: an aligned run of this many lanes, which divides the warp.
+    pub fn in_rows(resumable: &Resumable, lanes: u64) -> Self {
         let bodies: Vec<_> = resumable.segments.iter().map(|s| &s.body).collect();
         // Lanes that take turns may resume together with unrelated pasts.
         let takes_turns = resumable.schedule.is_some();
         let varying = resumable.saved.iter().copied().filter(|_| takes_turns);
-        Analysis::run(&resumable.kernel, &bodies, Lockstep::Yes, varying)
+        // The lanes of a row may load one address each by itself, and in a race get different values.
+        let lockstep = if lanes < WARP as u64 {
+            Lockstep::No
+        } else {
+            Lockstep::Yes
+        };
+        Analysis::run(&resumable.kernel, &bodies, lockstep, lanes, varying)
     }
 
     /// The shape of an operand.
@@ -95,6 +107,8 @@ impl Shapes {
 struct Analysis<'k> {
     kernel: &'k Kernel,
     lockstep: Lockstep,
+    /// The lanes that are compared with each other.
+    row: u64,
     shapes: Shapes,
     /// How many constructs around the current statement have lanes waiting.
     divergence: u32,
@@ -115,11 +129,13 @@ impl<'k> Analysis<'k> {
         kernel: &'k Kernel,
         bodies: &[&Block],
         lockstep: Lockstep,
+        row: u64,
         varying: impl IntoIterator<Item = Handle<Local>>,
     ) -> Shapes {
         let mut analysis = Self {
             kernel,
             lockstep,
+            row,
             shapes: Shapes {
                 values: vec![Shape::Uniform; kernel.values.len()],
                 locals: vec![None; kernel.locals.len()],
@@ -206,6 +222,18 @@ impl<'k> Analysis<'k> {
         match *expr {
             Expr::Read(local) => return self.shapes.local(local),
             Expr::Ballot(_) => return Shape::Uniform,
+            Expr::Shuffle { .. } if self.row < WARP as u64 => return Shape::Varying,
+            Expr::Binary(
+                op @ (BinaryOp::Div | BinaryOp::Rem),
+                Operand::Input(Input::ThreadRank),
+                Operand::Constant(width),
+            ) if width.bits() != 0 && width.bits().is_multiple_of(self.row) => {
+                return if op == BinaryOp::Div {
+                    Shape::Uniform
+                } else {
+                    Shape::Strided(1)
+                };
+            }
             Expr::Shuffle { value, .. } if self.shapes.operand(value) == Shape::Uniform => {
                 return Shape::Uniform;
             }

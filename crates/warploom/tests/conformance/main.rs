@@ -39,6 +39,7 @@ mod slice_reductions;
 mod solver;
 mod sources;
 mod threads;
+mod tiles;
 mod values;
 mod warps;
 mod windows;

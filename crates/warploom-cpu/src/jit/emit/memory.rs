@@ -81,6 +81,8 @@ impl Emitter<'_> {
         } else if self.is_whole_vector(address) {
             let address = self.address(address);
             self.text.load_stored(Ty::vector(element), &address)
+        } else if let Some(rows) = self.load_rows(address) {
+            rows
         } else {
             let (function, from) = self.vector_address(address, ["load", "gather"]);
             let (ty, align) = (Ty::vector(element).stored(), alignment(element));
@@ -113,6 +115,9 @@ impl Emitter<'_> {
                 value = self.text.select(&self.mask(), &value, &old);
             }
             return self.text.store(&value, &address);
+        }
+        if self.store_rows(address, &value) {
+            return;
         }
         self.scatter_budget -= usize::from(self.is_masked_scatter(address));
         let (function, to) = self.vector_address(address, ["store", "scatter"]);

@@ -4,6 +4,7 @@
 //!   vector only if it varies ([`lanes`]). So `x[i]` is one vector load and one scalar check.
 //! - Lanes part and meet under a mask ([`control`]). While all are active there is no mask, and a
 //!   branch that may part them gets a second copy for the case in which it does not.
+//! - A warp that spans several rows of its block accesses memory a row at a time ([`rows`]).
 //! - A loop whose lanes would each gather from a place of their own runs one lane at a time, as
 //!   scalar code ([`serial`]). So do atomics, prints and library calls.
 //! - A block runs one segment for all its warps, then the next ([`blocks`]). If threads may wait
@@ -22,6 +23,7 @@ mod lanes;
 mod memory;
 mod parking;
 mod reports;
+mod rows;
 mod serial;
 mod shuffle;
 mod signature;
@@ -46,9 +48,11 @@ pub(super) struct Module {
 pub(super) fn module(resumable: &Resumable) -> Module {
     let shapes = Shapes::of_resumable(resumable);
     let frame = blocks::FrameLayout::new(resumable, &shapes);
+    let rows = rows::Rows::of(resumable);
     let mut emitter = Emitter {
         kernel: &resumable.kernel,
         shapes: &shapes,
+        rows: rows.as_ref(),
         frame: &frame,
         text: Text::default(),
         values: FxHashMap::default(),
@@ -76,6 +80,7 @@ pub(super) fn module(resumable: &Resumable) -> Module {
 struct Emitter<'k> {
     kernel: &'k Kernel,
     shapes: &'k Shapes,
+    rows: Option<&'k rows::Rows>,
     frame: &'k blocks::FrameLayout,
     text: Text,
     /// The latest copy of each value and local.
