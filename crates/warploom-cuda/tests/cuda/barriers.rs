@@ -107,7 +107,12 @@ fn only_a_value_that_may_differ_in_a_block_can_split_it() {
     assert!(!in_a_loop_to(|_| Input::BlockRank.into()));
     assert!(!in_a_loop_to(|builder| builder.param("n", Type::U64)));
     assert!(in_a_loop_to(|_| THREAD));
-    // These three are the same across a warp.
+    // The rest are the same across a warp.
+    assert!(in_a_loop_to(|builder| builder.binary(
+        BinaryOp::Div,
+        THREAD,
+        index(64)
+    )));
     assert!(in_a_loop_to(|_| Input::Warp.into()));
     assert!(in_a_loop_to(|builder| builder.binary(
         BinaryOp::Sub,

@@ -59,9 +59,9 @@ pub struct Shapes {
 }
 
 impl Shapes {
-    /// Analyses a kernel.
+    /// Analyses a kernel. Nothing is concluded from where a warp starts or how wide it is.
     pub fn of(kernel: &Kernel, lockstep: Lockstep) -> Self {
-        Analysis::run(kernel, &[&kernel.body], lockstep, WARP as u64, [])
+        Analysis::run(kernel, &[&kernel.body], lockstep, None, [])
     }
 
     /// Analyses the segments of a resumable kernel, whose lanes run in lockstep.
@@ -81,7 +81,7 @@ impl Shapes {
         } else {
             Lockstep::Yes
         };
-        Analysis::run(&resumable.kernel, &bodies, lockstep, lanes, varying)
+        Analysis::run(&resumable.kernel, &bodies, lockstep, Some(lanes), varying)
     }
 
     /// The shape of an operand.
@@ -107,8 +107,8 @@ impl Shapes {
 struct Analysis<'k> {
     kernel: &'k Kernel,
     lockstep: Lockstep,
-    /// The lanes that are compared with each other.
-    row: u64,
+    /// The length of the aligned run of lanes that are compared with each other, if it is known.
+    row: Option<u64>,
     shapes: Shapes,
     /// How many constructs around the current statement have lanes waiting.
     divergence: u32,
@@ -129,7 +129,7 @@ impl<'k> Analysis<'k> {
         kernel: &'k Kernel,
         bodies: &[&Block],
         lockstep: Lockstep,
-        row: u64,
+        row: Option<u64>,
         varying: impl IntoIterator<Item = Handle<Local>>,
     ) -> Shapes {
         let mut analysis = Self {
@@ -222,12 +222,16 @@ impl<'k> Analysis<'k> {
         match *expr {
             Expr::Read(local) => return self.shapes.local(local),
             Expr::Ballot(_) => return Shape::Uniform,
-            Expr::Shuffle { .. } if self.row < WARP as u64 => return Shape::Varying,
+            Expr::Shuffle { .. } if self.row.is_some_and(|row| row < WARP as u64) => {
+                return Shape::Varying;
+            }
             Expr::Binary(
                 op @ (BinaryOp::Div | BinaryOp::Rem),
                 Operand::Input(Input::ThreadRank),
                 Operand::Constant(width),
-            ) if width.bits() != 0 && width.bits().is_multiple_of(self.row) => {
+            ) if width.bits() != 0
+                && self.row.is_some_and(|row| width.bits().is_multiple_of(row)) =>
+            {
                 return if op == BinaryOp::Div {
                     Shape::Uniform
                 } else {
