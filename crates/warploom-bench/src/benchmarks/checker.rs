@@ -3,6 +3,7 @@
 use anyhow::Result;
 use warploom::prelude::*;
 
+use super::reduce::exact_sums;
 use super::sgemm::{TILE, exact_product, tiled_product};
 use super::{Size, check, random};
 use crate::peers::oclgrind::Launch;
@@ -47,11 +48,6 @@ fn fresh(like: &Context) -> Result<Context> {
     Ok(Context::builder().place(like.place().clone()).build()?)
 }
 
-fn sums_of(x: &[f32]) -> Vec<f64> {
-    let sum = |part: &[f32]| part.iter().sum::<f32>().into();
-    x.chunks(WIDTH).map(sum).collect()
-}
-
 fn checked_sums(ctx: &Context, x: &Data<[f32]>) -> Result<Vec<f32>> {
     let sums = ctx.empty::<[f32]>(x.len() / WIDTH)?;
     ctx.launch(par(sums.len()).con(WIDTH), tree_sum(x, &sums))?;
@@ -81,7 +77,7 @@ pub fn reduction_against_oclgrind(ctx: &Context, size: Size) -> Result<Times> {
         inputs: &inputs,
         outputs: len / WIDTH,
     };
-    against_oclgrind(ctx, &launch, &sums_of(&inputs[0]), |ctx| {
+    against_oclgrind(ctx, &launch, &exact_sums(&inputs[0], WIDTH), |ctx| {
         checked_sums(ctx, &ctx.data(inputs[0].clone()))
     })
 }
@@ -107,7 +103,7 @@ pub fn product_against_oclgrind(ctx: &Context, size: Size) -> Result<Times> {
 /// If time grows linearly, one large launch takes as long as many small ones.
 pub fn whole_against_parts(ctx: &Context, size: Size) -> Result<Times> {
     let x = digits(size.pick(1 << 24, PARTS * WIDTH), 1);
-    let expected = Vec::from_iter(sums_of(&x).iter().map(|sum| 2.0 * sum));
+    let expected = Vec::from_iter(exact_sums(&x, WIDTH).iter().map(|sum| 2.0 * sum));
     let in_parts = |parts: usize| {
         let (ctx, mut sums) = (fresh(ctx)?, Vec::new());
         for part in x.chunks(x.len() / parts) {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use bytemuck::cast_slice;
 use warploom::prelude::*;
 
-use super::{Size, check, random};
+use super::{Size, check, random, repeated};
 use crate::peers::pocl::{self, Job, Tuning};
 use crate::peers::rayon;
 use crate::peers::wgsl::{SAXPY, Shader};
@@ -45,10 +45,7 @@ impl Problem {
 
     fn race(&self, ctx: &Context, peer: impl FnMut(u32) -> Result<()>) -> Result<Times> {
         let (x, y) = (ctx.data(self.x.clone()), ctx.data(self.y.clone()));
-        let ours = |repeats| {
-            (0..repeats).try_for_each(|_| ctx.parallel_for(y.len(), saxpy(A, &x, &y)))?;
-            Ok(ctx.finish()?)
-        };
+        let ours = repeated(ctx, || ctx.parallel_for(y.len(), saxpy(A, &x, &y)));
         let times = self.race.run(ours, peer)?;
         self.check("Warploom's y", &y.to_vec()?).map(|()| times)
     }

@@ -5,7 +5,7 @@ use warploom_ir::{Address, AtomicOp, Expr, Handle, Memory, Operand, Type, Value}
 use super::arrays::Cell;
 use super::emitter::Emitter;
 use super::names;
-use super::numbers::{expression, from_bits, to_bits, type_name};
+use super::numbers::{expression, from_bits, from_halves, halves, to_bits, type_name};
 
 /// Where a scalar is.
 pub(super) struct Spot {
@@ -68,8 +68,7 @@ impl Spot {
     pub fn load(&self) -> String {
         let word = self.cell.read(&self.place());
         let bits = if self.ty.size() > self.cell.bytes {
-            let high = self.cell.read(&self.second_place());
-            format!("(u64({word}) | (u64({high}) << 32u))")
+            from_halves(&word, &self.cell.read(&self.second_place()))
         } else {
             self.bits_in(&word)
         };
@@ -117,10 +116,7 @@ impl Emitter<'_> {
     pub fn store(&mut self, spot: &Spot, value: &str) {
         let (cell, place, bits) = (spot.cell, spot.place(), to_bits(spot.ty, value));
         if spot.ty.size() > cell.bytes {
-            let (low, high) = (
-                format!("u32({bits} & 0xfffffffflu)"),
-                format!("u32({bits} >> 32u)"),
-            );
+            let [low, high] = halves(bits);
             self.out.line(cell.write(&place, &low));
             self.out.line(cell.write(&spot.second_place(), &high));
         } else if spot.is_part() && cell.is_atomic {

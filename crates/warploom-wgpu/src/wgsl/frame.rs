@@ -6,8 +6,7 @@ use warploom_ir::passes::Resumable;
 use super::arrays::Array;
 use super::emitter::Emitter;
 use super::names;
-use super::numbers::{from_bits, to_bits};
-use super::reports::halves;
+use super::numbers::{from_bits, from_halves, halves, to_bits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Way {
@@ -93,7 +92,7 @@ fn slots(bytes: usize, position: impl Fn(usize) -> String) -> Vec<String> {
 
 fn joined(slots: &[String]) -> String {
     match slots {
-        [low, high] => format!("(u64({low}) | (u64({high}) << 32u))"),
+        [low, high] => from_halves(low, high),
         _ => slots[0].clone(),
     }
 }

@@ -4,7 +4,7 @@ use warploom_ir::{Handle, Op, Operand, PrintSite};
 
 use super::emitter::Emitter;
 use super::jumps::Target;
-use super::numbers::to_bits;
+use super::numbers::{halves, to_bits};
 use super::writer::Writer;
 use crate::protocol::{FaultRecord, control, prints};
 
@@ -144,14 +144,6 @@ impl Emitter<'_> {
             to_bits(self.kernel.type_of(value), &self.operand(value))
         )
     }
-}
-
-/// The low and the high half of a `u64`.
-pub(super) fn halves(wide: String) -> [String; 2] {
-    [
-        format!("u32({wide} & 0xfffffffflu)"),
-        format!("u32({wide} >> 32u)"),
-    ]
 }
 
 /// The count stops rising soon after the room is used up, so it cannot wrap.

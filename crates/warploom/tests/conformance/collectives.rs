@@ -98,7 +98,7 @@ fn check<T: Element + Debug + PartialEq, Op: Operator<T>>(
 /// Composes maps `x * scale + offset`, so any change of order shows. A map's two halves share a
 /// word, because each scalar more takes the JIT a second.
 #[derive(Clone, Copy, Element)]
-struct Compose;
+pub struct Compose;
 
 #[device]
 impl Operator<u32> for Compose {

@@ -16,4 +16,4 @@ mod tests;
 
 pub(crate) use definitions::definitions;
 pub(crate) use operators::expression;
-pub(crate) use scalars::{from_bits, literal, to_bits, type_name};
+pub(crate) use scalars::{from_bits, from_halves, halves, literal, to_bits, type_name};

@@ -78,6 +78,19 @@ pub(crate) fn from_bits(ty: Type, bits: &str) -> String {
     }
 }
 
+/// The low and the high half of a `u64`.
+pub(crate) fn halves(wide: String) -> [String; 2] {
+    [
+        format!("u32({wide} & 0xfffffffflu)"),
+        format!("u32({wide} >> 32u)"),
+    ]
+}
+
+/// The reverse of [`halves`].
+pub(crate) fn from_halves(low: &str, high: &str) -> String {
+    format!("(u64({low}) | (u64({high}) << 32u))")
+}
+
 /// Cuts a value of the WGSL type that holds `ty` to the width of `ty`, and extends it again.
 pub(super) fn wrap(ty: Type, value: String) -> String {
     match ty {

@@ -4,23 +4,8 @@ use warploom::prelude::*;
 use warploom::{ErrorKind, algo};
 
 use super::{LENGTHS, random};
+use crate::collectives::Compose;
 use crate::errors::assert_refused;
-
-/// Composes maps `x * scale + offset` on 16 bits, so any change of order shows.
-#[derive(Clone, Copy, Element)]
-struct Compose;
-
-#[device]
-impl Operator<u32> for Compose {
-    fn identity() -> u32 {
-        1 << 16
-    }
-
-    fn combine(first: u32, then: u32) -> u32 {
-        let scale = then >> 16;
-        ((first >> 16) * scale) << 16 | first.wrapping_mul(scale).wrapping_add(then) & 0xFFFF
-    }
-}
 
 fn scans_keep_the_order_at_every_length(ctx: &Context) {
     for len in LENGTHS {
