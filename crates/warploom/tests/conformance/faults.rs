@@ -43,6 +43,34 @@ fn a_fault_follows_the_data_until_it_is_overwritten(ctx: &Context) {
     );
 }
 
+#[kernel]
+fn row_sums(row: usize, starts: &[u32], a: &[u32], b: &[u32], sums: Out<[u32]>) {
+    let mut sum = 0;
+    for entry in starts[row] as usize..starts[row + 1] as usize {
+        if a[entry] == 0 {
+            break;
+        }
+        sum += b[entry]; // row
+    }
+    sums[row] = sum;
+}
+
+/// The JIT takes such a loop's checks out of it when its end is in range.
+fn a_loop_fails_only_in_a_round_that_is_out_of_range(ctx: &Context) {
+    let run = |a: Vec<u32>, b_len: usize| {
+        let (starts, sums) = (ctx.data(vec![0, 1, 3, 6]), ctx.data(vec![0; 3]));
+        let (a, b) = (ctx.data(a), ctx.data(vec![10; b_len]));
+        ctx.parallel_for(3, row_sums(&starts, &a, &b, &sums))?;
+        sums.to_vec()
+    };
+    assert_eq!(run(vec![1; 6], 6), Ok(vec![10, 20, 30]));
+    assert_eq!(run(vec![1, 1, 1, 1, 0], 4), Ok(vec![10, 20, 10]));
+    assert_eq!(
+        fault!(run(vec![1; 6], 5), "row_sums", "row"),
+        "index 5 is out of range for `b` (length 5), in the thread for index 2"
+    );
+}
+
 #[device]
 fn ratio(a: i32, b: i32) -> i32 {
     a / b // ratio
@@ -118,6 +146,7 @@ fn an_index_that_wraps_within_a_warp_is_caught(ctx: &Context) {
 on_every_place!(
     an_index_that_wraps_within_a_warp_is_caught,
     a_fault_follows_the_data_until_it_is_overwritten,
+    a_loop_fails_only_in_a_round_that_is_out_of_range,
     each_kind_of_fault_shows_its_values,
     a_fault_releases_threads_that_spin,
 );

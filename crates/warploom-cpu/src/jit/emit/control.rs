@@ -60,6 +60,9 @@ impl Emitter<'_> {
         match *op {
             Op::Scope(..) if self.is_better_serial(op) => self.serially(op),
             Op::Scope(label, ref body) => {
+                if let Some(range) = self.range_of(label, body) {
+                    return self.ranged_scope(label, body, &range);
+                }
                 let is_divergent = self.only_lane.is_none() && self.shapes.is_divergent(label);
                 let kept = self.kept_through(&[body]);
                 self.framed(Some(label), is_divergent, kept, |this| this.block(body));
@@ -79,7 +82,7 @@ impl Emitter<'_> {
     }
 
     /// The active lanes, if they will all be active again after running any of `blocks`.
-    fn kept_through(&self, blocks: &[&[Stmt]]) -> Option<Active> {
+    pub(super) fn kept_through(&self, blocks: &[&[Stmt]]) -> Option<Active> {
         let all_stay = !blocks.iter().any(|block| escapes(block));
         self.active.clone().filter(|_| all_stay)
     }

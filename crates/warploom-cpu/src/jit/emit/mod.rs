@@ -6,7 +6,7 @@
 //!   branch that may part them gets a second copy for the case in which it does not.
 //! - A warp that spans several rows of its block accesses memory a row at a time ([`rows`]).
 //! - A loop whose lanes would each gather from a place of their own runs one lane at a time, as
-//!   scalar code ([`serial`]). So do atomics, prints and library calls.
+//!   scalar code ([`serial`]), with fewer checks ([`ranges`]). So do atomics, prints and library calls.
 //! - A block runs one segment for all its warps, then the next ([`blocks`]). If threads may wait
 //!   for each other, a call runs just one step, which [`turns`](crate::turns) chooses. At a
 //!   barrier that reaches beyond the block the call returns, and a later one goes on ([`parking`]).
@@ -22,6 +22,7 @@ mod halves;
 mod lanes;
 mod memory;
 mod parking;
+mod ranges;
 mod reports;
 mod rows;
 mod serial;
@@ -64,6 +65,7 @@ pub(super) fn module(resumable: &Resumable) -> Module {
         block_rank: Reg::constant(0_u64),
         warp: Reg::constant(0_u64),
         only_lane: None,
+        proven: Vec::new(),
         barrier: None,
     };
     match resumable.schedule {
@@ -98,6 +100,8 @@ struct Emitter<'k> {
     warp: Reg,
     /// In serial code, the lane that is running. Everything is then uniform.
     only_lane: Option<Reg>,
+    /// Conditions that need no check in this copy of a loop.
+    proven: Vec<Handle<Value>>,
     /// In a kernel with barriers and no schedule, where a segment records its suspensions.
     barrier: Option<blocks::Barrier>,
 }
@@ -130,6 +134,10 @@ impl Emitter<'_> {
             Op::Store(address, value, Some(order)) => {
                 self.atomic_store(address, value, order.order)
             }
+            Op::Check {
+                holds: Operand::Value(holds),
+                ..
+            } if self.proven.contains(&holds) => {}
             Op::Check {
                 holds,
                 site,

@@ -1,0 +1,91 @@
+//! Takes range checks out of a serial loop.
+//!
+//! A round of `for i in start..end` begins by leaving unless `i < end`. So if `end <= len`, no check
+//! of `i < len` can fail. The loop gets a copy for that case, and the first keeps every check, so a
+//! fault is still found in its own round.
+
+use warploom_ir::analysis::{contains, size, walk};
+use warploom_ir::{CompareOp, Expr, Handle, Label, Op, Operand, Stmt, Type, Value};
+
+use super::Emitter;
+use super::text::Odds;
+
+/// The checks of a loop that hold if its end is within their limits.
+pub(super) struct Range {
+    end: Operand,
+    /// Each comparison of the counter, with its limit.
+    limits: Vec<(Handle<Value>, Operand)>,
+}
+
+impl Emitter<'_> {
+    /// Present if the scope is an innermost loop with such checks, and its copy can be afforded.
+    pub(super) fn range_of(&self, label: Handle<Label>, scope: &[Stmt]) -> Option<Range> {
+        let Op::Loop(round) = &scope.last()?.op else {
+            return None;
+        };
+        let [_, test, exit, rest @ ..] = &round[..] else {
+            return None;
+        };
+        let (more, counter, end) = less_than(&test.op)?;
+        let leaves = matches!(&exit.op, Op::If(holds, then, otherwise)
+            if *holds == Operand::Value(more)
+                && then.is_empty()
+                && matches!(otherwise[..], [Stmt { op: Op::Break(to), .. }] if to == label));
+        let is_fixed = |operand| {
+            !contains(
+                scope,
+                |op| matches!(op, Op::Let(value, _) if Operand::Value(*value) == operand),
+            )
+        };
+        let is_checked = |value| {
+            contains(
+                rest,
+                |op| matches!(op, Op::Check { holds, .. } if *holds == Operand::Value(value)),
+            )
+        };
+        let suits = self.only_lane.is_some()
+            && leaves
+            && self.kernel.type_of(end) == Type::U64
+            && is_fixed(end)
+            && size(scope) <= self.copy_budget
+            && !contains(round, |op| matches!(op, Op::Loop(_)));
+        if !suits {
+            return None;
+        }
+        let mut limits = Vec::new();
+        walk(rest, |op| {
+            let bound = less_than(op).filter(|&(value, left, limit)| {
+                left == counter && is_fixed(limit) && is_checked(value)
+            });
+            limits.extend(bound.map(|(value, _, limit)| (value, limit)));
+        });
+        (!limits.is_empty()).then_some(Range { end, limits })
+    }
+
+    pub(super) fn ranged_scope(&mut self, label: Handle<Label>, scope: &[Stmt], range: &Range) {
+        self.copy_budget -= size(scope);
+        let (entering, kept) = (self.active.clone(), self.kept_through(&[scope]));
+        self.framed(Some(label), false, kept, |this| {
+            let (end, checked) = (this.scalar(range.end), this.text.target());
+            for &(_, limit) in &range.limits {
+                let limit = this.scalar(limit);
+                let is_within = this.text.test("icmp ule", &end, &limit);
+                this.text.proceed_if(&is_within, Odds::Likely, checked);
+            }
+            this.proven = Vec::from_iter(range.limits.iter().map(|&(holds, _)| holds));
+            this.block(scope);
+            this.proven.clear();
+            // A loop is left only by a jump, so the first copy does not run on into the second.
+            this.text.begin(checked);
+            this.active = entering;
+            this.block(scope);
+        });
+    }
+}
+
+fn less_than(op: &Op) -> Option<(Handle<Value>, Operand, Operand)> {
+    match *op {
+        Op::Let(value, Expr::Compare(CompareOp::Lt, left, right)) => Some((value, left, right)),
+        _ => None,
+    }
+}
