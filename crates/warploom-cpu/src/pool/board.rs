@@ -38,6 +38,8 @@ struct Notices<W: Work> {
     running: Vec<(Instant, Arc<Crew<W>>)>,
     /// The workers that are not asleep, any of which may yet post a job.
     awake: usize,
+    /// Those of them that are looking for a job, and look again before they sleep.
+    polling: usize,
     is_closed: bool,
 }
 
@@ -55,6 +57,7 @@ impl<W: Work> Board<W> {
                 ready: VecDeque::new(),
                 running: Vec::new(),
                 awake: 0,
+                polling: 0,
                 is_closed: false,
             }),
             has_notices: AtomicBool::new(false),
@@ -68,8 +71,14 @@ impl<W: Work> Board<W> {
     }
 
     pub fn post_ready(&self, job: W::Job) {
-        self.edit(self.notices.lock(), |notices| notices.ready.push_back(job));
-        self.posted.notify_one();
+        let is_unattended = self.edit(self.notices.lock(), |notices| {
+            notices.ready.push_back(job);
+            notices.ready.len() > notices.polling
+        });
+        // Waking a worker costs more than a short job does.
+        if is_unattended {
+            self.posted.notify_one();
+        }
     }
 
     /// Invites the other workers to a job that has begun.
@@ -91,6 +100,7 @@ impl<W: Work> Board<W> {
     /// Waits for something to do. There is nothing more once the board is closed and empty, and
     /// all the workers are idle.
     pub fn next(&self) -> Option<Notice<W>> {
+        self.notices.lock().polling += 1;
         loop {
             if let Some(notice) = poll(|| self.take()) {
                 return Some(notice);
@@ -98,6 +108,7 @@ impl<W: Work> Board<W> {
             let mut notices = self.notices.lock();
             if notices.is_empty() {
                 notices.awake -= 1;
+                notices.polling -= 1;
                 if notices.is_closed && notices.awake == 0 {
                     // A sleeper wakes, finds the same, and wakes the next.
                     self.posted.notify_one();
@@ -105,6 +116,7 @@ impl<W: Work> Board<W> {
                 }
                 self.posted.wait(&mut notices);
                 notices.awake += 1;
+                notices.polling += 1;
             }
         }
     }
@@ -119,11 +131,12 @@ impl<W: Work> Board<W> {
             return None;
         }
         self.edit(self.notices.try_lock()?, |notices| {
-            if let Some(job) = notices.ready.pop_front() {
-                return Some(Notice::Ready(job));
-            }
-            let (from, crew) = notices.running.first()?;
-            (*from <= Instant::now()).then(|| Notice::Running(Arc::clone(crew)))
+            let notice = notices.ready.pop_front().map(Notice::Ready).or_else(|| {
+                let (from, crew) = notices.running.first()?;
+                (*from <= Instant::now()).then(|| Notice::Running(Arc::clone(crew)))
+            })?;
+            notices.polling -= 1;
+            Some(notice)
         })
     }
 
