@@ -9,14 +9,15 @@ use std::{io, thread};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use warploom_hal::{
-    Buffer, Device, DeviceInfo, ElementTuning, Engine, Error, Event, Graph, HostMemory, KernelId,
-    Launch, LaunchTuning, Limits, LineProfile, Mapped, Meeting, Memory, Occupancy, Order, Program,
-    Residency, Result, Share, Step, Transfer, Unit, View,
+    Brief, Buffer, Device, DeviceInfo, ElementTuning, Engine, Error, Event, Graph, HostMemory,
+    KernelId, Launch, LaunchTuning, Limits, LineProfile, Mapped, Meeting, Memory, Occupancy, Order,
+    Program, Residency, Result, Share, Step, Transfer, Unit, View,
 };
 use warploom_ir::analysis::accessed_arrays;
 use warploom_ir::passes::make_resumable;
 use warploom_ir::{Kernel, WARP};
 
+use crate::brief::{self, OnThisThread};
 use crate::check::{CheckSettings, Checker, MarkedMemory};
 use crate::engine::Executable;
 use crate::graph::CpuGraph;
@@ -165,7 +166,9 @@ impl CpuDevice {
             Some(llvm) => Box::new(Compiled::new(llvm, &resumable)?),
             None => Box::new(Interpreted::new(resumable.clone())),
         };
-        Ok(CpuProgram::new(&resumable, id, executable))
+        let mut program = CpuProgram::new(&resumable, id, executable);
+        program.effort = brief::effort(kernel);
+        Ok(program)
     }
 
     fn queue_of<'a>(&'a self, unit: Option<&'a Unit>) -> &'a Queue {
@@ -320,6 +323,12 @@ impl Device for CpuDevice {
         let queue = self.queue_of(graph.unit.as_ref());
         // SAFETY: the caller's promises are the ones that `submit` asks for.
         Ok(unsafe { queue.submit(Body::Graph(graph.new_run()), buffers, order) })
+    }
+
+    /// The interpreter is too slow for any launch to be, and a simulated device stands for a GPU.
+    fn brief(&self) -> Option<&dyn Brief> {
+        let is_here = self.llvm.is_some() && matches!(self.info.memory, Memory::Host);
+        is_here.then_some(&OnThisThread)
     }
 
     fn profile(&self) -> Vec<LineProfile> {

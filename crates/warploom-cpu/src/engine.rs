@@ -92,7 +92,7 @@ pub(crate) struct Noter {
 }
 
 /// What a launch gives a kernel.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Arguments {
     pub block_count: u64,
     pub params: Vec<u64>,

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use warploom_hal::{Concurrency, Fault, KernelId, Program, Seat, Venue, View};
+use warploom_ir::analysis::Effort;
 use warploom_ir::passes::Resumable;
 use warploom_ir::{Cycles, Element, Reach, SharedArray};
 
@@ -16,10 +17,10 @@ use crate::waves::CpuWaves;
 
 pub(crate) struct CpuProgram {
     pub id: KernelId,
-    warps: usize,
+    pub warps: usize,
     params: usize,
     elements: Vec<Element>,
-    shared: Vec<SharedArray>,
+    pub shared: Vec<SharedArray>,
     pub barriers: Vec<Reach>,
     /// Present if threads may wait for each other.
     pub rules: Option<Rules>,
@@ -30,6 +31,8 @@ pub(crate) struct CpuProgram {
     pub cycles: Option<Cycles>,
     /// Present if it is the checker's.
     pub checked: Option<Checked>,
+    /// Present if its launches may be [brief](crate::brief).
+    pub effort: Option<Effort>,
 }
 
 impl CpuProgram {
@@ -48,11 +51,29 @@ impl CpuProgram {
             waves: None,
             cycles: kernel.cycles,
             checked: None,
+            effort: None,
         }
     }
 
     pub fn with_checks(self, checked: Option<Checked>) -> Self {
         Self { checked, ..self }
+    }
+
+    pub fn spans(&self, views: &[View]) -> impl Iterator<Item = Span> {
+        assert_eq!(views.len(), self.elements.len());
+        let span = |(view, element): (&View, &Element)| Span::new(view, element.size());
+        views.iter().zip(&self.elements).map(span)
+    }
+
+    /// Adds to a launch's params and buffers all that follows from them.
+    pub fn complete(&self, arguments: &mut Arguments, blocks: u64) {
+        let given = (arguments.params.len(), arguments.buffers.len());
+        assert_eq!(given, (self.params, self.elements.len()));
+        assert!(blocks > 0, "a launch has a block");
+        arguments.block_count = blocks;
+        arguments.frame_bytes = self.executable.frame_bytes();
+        arguments.shared =
+            frame::place_shared(&self.shared, &arguments.params, &mut arguments.frame_bytes);
     }
 
     /// How many blocks the whole CPU holds at once, if each has this much shared memory.
@@ -98,9 +119,7 @@ impl CpuLaunch {
         venue: &Venue,
     ) -> Self {
         let compiled = program.get::<CpuProgram>();
-        assert_eq!(views.len(), compiled.elements.len());
-        let span = |(view, element): (&View, &Element)| Span::new(view, element.size());
-        let spans = views.iter().zip(&compiled.elements).map(span).collect();
+        let spans = compiled.spans(views).collect();
         let marked = views.iter().filter(|_| compiled.checked.is_some());
         Self {
             marks: (marked.map(|view| Marks::of(&view.buffer, view.offset))).collect(),
@@ -117,20 +136,12 @@ impl CpuLaunch {
         params: Vec<u64>,
         buffers: Vec<Span>,
     ) -> Self {
-        let compiled = program.get::<CpuProgram>();
-        let given = (params.len(), buffers.len());
-        assert_eq!(given, (compiled.params, compiled.elements.len()));
-        assert!(blocks > 0, "a launch has a block");
-        let mut frame_bytes = compiled.executable.frame_bytes();
-        let shared = frame::place_shared(&compiled.shared, &params, &mut frame_bytes);
-        let arguments = Arguments {
-            shared,
-            frame_bytes,
-            block_count: blocks,
+        let mut arguments = Arguments {
             buffers,
             params,
-            observer: None,
+            ..Arguments::default()
         };
+        program.get::<CpuProgram>().complete(&mut arguments, blocks);
         Self {
             program,
             arguments,

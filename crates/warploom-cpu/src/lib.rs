@@ -8,6 +8,7 @@
 //! A resident launch makes its cycles on threads of its own, beside the workers.
 //! The checker is the interpreter with a watch on each access.
 
+mod brief;
 mod check;
 mod cycles;
 mod device;

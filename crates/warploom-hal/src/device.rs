@@ -6,8 +6,8 @@ use std::sync::Arc;
 use warploom_ir::Kernel;
 
 use crate::{
-    Buffer, Capability, Event, Foreign, Graph, KernelId, Launch, LineProfile, Mapped, Meeting,
-    Occupancy, Order, Program, Residency, Result, Share, Step, Transfer, Unit, View,
+    Brief, Buffer, Capability, Event, Foreign, Graph, KernelId, Launch, LineProfile, Mapped,
+    Meeting, Occupancy, Order, Program, Residency, Result, Share, Step, Transfer, Unit, View,
 };
 
 /// How a place runs kernels.
@@ -230,6 +230,11 @@ pub trait Device: Send + Sync {
     /// What each line has cost so far, if it has been asked to count.
     fn profile(&self) -> Vec<LineProfile> {
         Vec::new()
+    }
+
+    /// Its means to run a launch on the calling thread, if it has any.
+    fn brief(&self) -> Option<&dyn Brief> {
+        None
     }
 
     /// Its support for code that is not Warploom's, if it has any.

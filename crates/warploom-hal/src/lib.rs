@@ -31,6 +31,7 @@
 //! A device hands all that a launch prints to [`print()`] before it shows the launch, or any work
 //! that follows it, to be done.
 
+mod brief;
 mod capability;
 mod device;
 mod error;
@@ -44,6 +45,7 @@ mod resident;
 mod venue;
 mod work;
 
+pub use brief::{Brief, Invocation};
 pub use capability::Capability;
 pub use device::{Device, DeviceInfo, ElementTuning, Engine, LaunchTuning, Limits, Memory};
 pub use error::{Cause, Error, Fault, KernelId, Refusal, Result};

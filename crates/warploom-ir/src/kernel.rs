@@ -3,8 +3,8 @@
 use std::fmt;
 
 use crate::{
-    Arena, Block, Buffer, Cycles, Element, Expr, FaultSite, Input, Memory, Op, Operand, PrintSite,
-    PrivateArray, Reach, Remarks, SharedArray, Table, Type, Waves,
+    Arena, Block, Buffer, Cycles, Element, Expr, FaultSite, Handle, Input, Memory, Op, Operand,
+    PrintSite, PrivateArray, Reach, Remarks, SharedArray, Table, Type, Waves,
 };
 
 /// A place in the user's Rust source.
@@ -82,6 +82,8 @@ pub struct Kernel {
     pub print_sites: Arena<PrintSite>,
     /// The code.
     pub body: Block,
+    /// Scopes that end in a loop, each with a param that bounds the loop's whole rounds.
+    pub counted_loops: Vec<(Handle<Label>, Handle<Param>)>,
     /// Present if it launches kernels. Passes and analyses take no notice of these.
     pub waves: Option<Box<Waves>>,
     /// Present if it is resident.

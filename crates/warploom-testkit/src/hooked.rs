@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use warploom_hal::{
-    Buffer, Device, DeviceInfo, Event, Foreign, Graph, KernelId, Launch, LineProfile, Mapped,
-    Meeting, Occupancy, Order, Program, Residency, Result, Share, Step, Transfer, Unit, View,
+    Brief, Buffer, Device, DeviceInfo, Event, Foreign, Graph, KernelId, Launch, LineProfile,
+    Mapped, Meeting, Occupancy, Order, Program, Residency, Result, Share, Step, Transfer, Unit,
+    View,
 };
 use warploom_ir::Kernel;
 
@@ -26,6 +27,8 @@ pub struct Hooked {
     pub before_allocate: Hook<usize>,
     /// Sees each new buffer.
     pub after_allocate: Hook<Buffer>,
+    /// Sees each launch that is queued alone.
+    pub before_launch: Hook<Launch>,
     /// Sees each copy.
     pub before_transfer: Hook<Transfer>,
 }
@@ -40,6 +43,7 @@ impl Hooked {
             before_compile: Arc::new(|_| Ok(())),
             before_allocate: Arc::new(|_| Ok(())),
             after_allocate: Arc::new(|_| Ok(())),
+            before_launch: Arc::new(|_| Ok(())),
             before_transfer: Arc::new(|_| Ok(())),
         }
     }
@@ -106,6 +110,7 @@ impl Device for Hooked {
     }
 
     unsafe fn launch(&self, launch: Launch, order: Order<'_>) -> Result<Event> {
+        (self.before_launch)(&launch)?;
         // SAFETY: the contract is the caller's own.
         unsafe { self.device.launch(launch, order) }
     }
@@ -145,6 +150,10 @@ impl Device for Hooked {
 
     fn profile(&self) -> Vec<LineProfile> {
         self.device.profile()
+    }
+
+    fn brief(&self) -> Option<&dyn Brief> {
+        self.device.brief()
     }
 
     fn foreign(&self) -> Option<&dyn Foreign> {

@@ -2,6 +2,7 @@
 
 mod control;
 mod draws;
+mod effort;
 mod lock_free;
 mod shapes;
 mod waiting;
@@ -9,5 +10,6 @@ mod waiting;
 pub use control::{
     accessed_arrays, assigned_locals, contains, escapes, falls_through, size, use_counts, walk,
 };
+pub use effort::Effort;
 pub use shapes::{Lockstep, Shape, Shapes};
 pub use waiting::{exit_depends_on, may_wait};

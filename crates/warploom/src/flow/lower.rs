@@ -19,8 +19,7 @@ const ONLY_STEP: &[usize] = &[0];
 impl Locked<'_> {
     /// Returns the task's own operation.
     pub(super) fn lower(&mut self, task: &Task) -> Arc<Op> {
-        let (site, name) = (Arc::clone(&task.site), &*task.label.name);
-        let _span = tracing::trace_span!("task", name, place = %site.place).entered();
+        let (site, _span) = (Arc::clone(&task.site), task.span().entered());
         let mut label = task.label.clone();
         if self.observer.timing() == Timing::On {
             label.timing = Timing::On;

@@ -4,7 +4,7 @@
 //! A [`Task`] goes through three stages, all under one lock and none of which waits for a device.
 //!
 //! 1. [`submit`] checks it. In graph mode it joins a [`batch`], and in a [`recording`] a list; the
-//!    [`schedule`] of either makes many launches into one task.
+//!    [`schedule`] of either makes many launches into one task. A [`brief`] launch may run at once.
 //! 2. [`lower`] makes it into operations, in the order submitted: one for each place, if it is a
 //!    [`gang`]. [`placement`] gives its data room
 //!    in the right memory, with [`eviction`] if need be, and [`coherence`] adds the copies that it
@@ -18,6 +18,7 @@
 //! The lock is never held while the user's code runs or is dropped, nor while a [`Datum`] is dropped.
 
 mod batch;
+mod brief;
 mod coherence;
 mod compiler;
 mod datum;

@@ -109,6 +109,17 @@ impl Locked<'_> {
         }
     }
 
+    /// That of the region's [span](Self::span).
+    pub(super) fn view(&self, id: ReplicaId, region: &Region) -> hal::Result<View> {
+        let replica = &self.replicas[id.0];
+        let size = self.data[replica.datum.0].size;
+        Ok(View {
+            buffer: replica.block.buffer()?.clone(),
+            offset: size.of(region.start - replica.span.start),
+            bytes: size.of(region.span().len()),
+        })
+    }
+
     pub(super) fn add_replica(
         &mut self,
         datum: DatumId,

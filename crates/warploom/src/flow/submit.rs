@@ -28,7 +28,11 @@ impl Flow {
             locked.gather(&mut tasks);
         } else {
             locked.flush();
-            tasks.iter().for_each(|task| drop(locked.lower(task)));
+            for task in &tasks {
+                if locked.run_if_brief(task).is_none() {
+                    locked.lower(task);
+                }
+            }
         }
         Ok(())
     }

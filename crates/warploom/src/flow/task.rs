@@ -94,6 +94,10 @@ impl Task {
         }
     }
 
+    pub(super) fn span(&self) -> tracing::Span {
+        tracing::trace_span!("task", name = &*self.label.name, place = %self.site.place)
+    }
+
     /// Whether its data must be on its site, and not on the host.
     pub(super) fn is_on_its_site(&self) -> bool {
         !matches!(self.work, Work::Host(_) | Work::Loan(Side::Host))

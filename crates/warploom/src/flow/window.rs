@@ -116,7 +116,7 @@ impl Locked<'_> {
         self.retire_oldest();
     }
 
-    fn has_ended(&mut self, op: &Arc<Op>) -> bool {
+    pub(super) fn has_ended(&mut self, op: &Arc<Op>) -> bool {
         if !op.is_settled() && op.event().is_some_and(|event| event.is_done()) {
             self.conclude(op);
         }

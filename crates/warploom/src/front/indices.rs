@@ -50,7 +50,8 @@ impl Lowering {
         space: Space,
         body: impl Fn(&mut Self, Val) -> Lowered<()>,
     ) -> Lowered<()> {
-        let rounds = self.param("rounds", Type::U64);
+        let most_rounds = self.param_handle("rounds", Type::U64);
+        let rounds = Input::Param(most_rounds).into();
         let extent: Vec<_> = (0..space.axes)
             .map(|_| self.param("extent", Type::U64))
             .collect();
@@ -74,9 +75,12 @@ impl Lowering {
                     _ => body(cx, Val::array(index.into_iter().map(Val::Scalar))),
                 }
             };
-            cx.breakable(|cx, done| match extent[..] {
-                [len] => cx.walk_line(len, rounds, done, body),
-                _ => cx.walk_rows(&extent, rounds, done, body),
+            cx.breakable(|cx, done| {
+                cx.builder.kernel.counted_loops.push((done, most_rounds));
+                match extent[..] {
+                    [len] => cx.walk_line(len, rounds, done, body),
+                    _ => cx.walk_rows(&extent, rounds, done, body),
+                }
             })
         };
         if space.origin != Origin::Dealt {

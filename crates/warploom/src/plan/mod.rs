@@ -49,7 +49,10 @@ struct Launched {
 
 impl Launched {
     fn into_tasks(self) -> Vec<Task> {
-        self.launch.into_iter().chain(self.later).collect()
+        match self.launch {
+            Some(launch) if self.later.is_empty() => vec![launch],
+            launch => launch.into_iter().chain(self.later).collect(),
+        }
     }
 }
 

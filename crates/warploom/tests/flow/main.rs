@@ -10,6 +10,7 @@ mod driver;
 mod kernels;
 mod waiting;
 
+mod brief;
 mod eviction;
 mod failures;
 mod files;
