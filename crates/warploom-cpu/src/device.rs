@@ -147,7 +147,6 @@ impl CpuDevice {
             launch_tuning: LAUNCH_TUNING,
             memory: Memory::Host,
             lacks: Vec::new(),
-            lacks_loops: None,
         };
         Ok(Self {
             info,

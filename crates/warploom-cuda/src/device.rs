@@ -6,9 +6,9 @@ use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
 use warploom_hal::{
-    Buffer, Device, DeviceInfo, ElementTuning, Engine, Event, Foreign, Graph, KernelId, Launch,
-    LaunchTuning, Limits, Mapped, Meeting, Memory, Occupancy, Order, Program, Residency, Result,
-    Share, Step, Transfer, Unit, View,
+    Buffer, Capability, Device, DeviceInfo, ElementTuning, Engine, Event, Foreign, Graph, KernelId,
+    Launch, LaunchTuning, Limits, Mapped, Meeting, Memory, Occupancy, Order, Program, Residency,
+    Result, Share, Step, Transfer, Unit, View,
 };
 use warploom_ir::Kernel;
 
@@ -133,8 +133,9 @@ fn describe(gpu: &Gpu, free_bytes: usize, helpers: &Helpers) -> DeviceInfo {
         memory: Memory::Own {
             bytes: free_bytes - (free_bytes / 16).min(MAX_MARGIN_BYTES),
         },
-        lacks: Vec::new(),
-        lacks_loops: helpers.loops.as_ref().err().cloned(),
+        lacks: Vec::from_iter(
+            (helpers.loops.as_ref().err()).map(|why| (Capability::DeviceLoops, why.clone())),
+        ),
     }
 }
 

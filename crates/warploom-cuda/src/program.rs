@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use warploom_hal::{Concurrency, Error, ForeignShape, KernelId, Launch, Result};
+use warploom_hal::{Capability, Concurrency, Error, ForeignShape, KernelId, Launch, Result};
 use warploom_ir::{self as ir, Cycles, Kernel, Reach};
 
 use crate::codegen::{self, Company};
@@ -128,7 +128,8 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     pub fn new(device: &CudaDevice, kernel: &Kernel, id: KernelId) -> Result<Self> {
-        if let (Some(_), Some(why)) = (&kernel.waves, &device.info.lacks_loops) {
+        if let (Some(_), Some(why)) = (&kernel.waves, device.info.lack_of(Capability::DeviceLoops))
+        {
             return Err(Error::Unavailable(format!(
                 "nested launches need CUDA 12.4, as they run in a graph that loops ({why})"
             )));

@@ -1,8 +1,8 @@
-//! The parts of the kernel language that a device may lack.
+//! What a device may lack.
 
 use std::fmt;
 
-/// A part of the kernel language that some places lack. The CPU and CUDA have them all.
+/// Something that some places lack, for `Context::require` to ask about. The CPU has them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Capability {
@@ -15,6 +15,9 @@ pub enum Capability {
     /// Float arithmetic with IEEE's bits. Without it a kernel still runs, but subnormal numbers may count
     /// as zero, sums may be regrouped, and the last bits of a result may differ.
     StrictFloats,
+    /// Loops of launches that need no help from the host, on which nested launches are built too. CUDA
+    /// has them from 12.4 on.
+    DeviceLoops,
 }
 
 impl fmt::Display for Capability {
@@ -24,6 +27,7 @@ impl fmt::Display for Capability {
             Self::Atomics64 => "64-bit atomics",
             Self::OrderBetweenBlocks => "acquire and release between blocks",
             Self::StrictFloats => "strict IEEE floats",
+            Self::DeviceLoops => "loops on the device",
         })
     }
 }

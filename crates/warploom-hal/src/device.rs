@@ -102,11 +102,15 @@ pub struct DeviceInfo {
     pub memory: Memory,
     /// Each capability that it does not have, with the reason.
     pub lacks: Vec<(Capability, String)>,
-    /// Why its graphs cannot loop, if they cannot.
-    pub lacks_loops: Option<String>,
 }
 
 impl DeviceInfo {
+    /// Why it lacks a capability, if it does.
+    pub fn lack_of(&self, capability: Capability) -> Option<&str> {
+        let lack = self.lacks.iter().find(|(lack, _)| *lack == capability);
+        lack.map(|(_, reason)| reason.as_str())
+    }
+
     /// Whether it checks kernels. It then wants their [notes](warploom_ir::Note), and a
     /// [`Meeting`] for any launches on several places that write the same memory.
     pub fn checks(&self) -> bool {

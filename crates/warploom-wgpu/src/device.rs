@@ -101,7 +101,6 @@ fn describe(abilities: &Abilities, kind: DeviceType) -> DeviceInfo {
                 )
             })
             .collect(),
-        lacks_loops: None,
     }
 }
 

@@ -19,7 +19,7 @@ mod run;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use warploom_hal::{Error, Result, Step, View};
+use warploom_hal::{Capability, Error, Result, Step, View};
 
 use crate::device::CudaDevice;
 use crate::driver::{Call, Template};
@@ -44,8 +44,8 @@ pub(crate) struct Built {
 
 impl Built {
     pub fn new(device: &CudaDevice, steps: &[Step], flag: Option<&View>) -> Result<Self> {
-        if let (Some(why), Some(_)) = (&device.info.lacks_loops, flag) {
-            return Err(Error::Unavailable(why.clone()));
+        if let (Some(why), Some(_)) = (device.info.lack_of(Capability::DeviceLoops), flag) {
+            return Err(Error::Unavailable(why.to_owned()));
         }
         let current = device.context.enter()?;
         let launch = steps.iter().find_map(|step| step.launch.as_ref());

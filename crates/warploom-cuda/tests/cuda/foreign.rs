@@ -6,7 +6,9 @@ use std::sync::mpsc;
 use std::thread;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
-use warploom_hal::{Code, Device, Direction, Error, ForeignShape, Order, Parameter, Stream, View};
+use warploom_hal::{
+    Capability, Code, Device, Direction, Error, ForeignShape, Order, Parameter, Stream, View,
+};
 
 use crate::gate::{Gate, PATIENCE};
 use crate::harness::{Gpu, after, child, contents, host, is_child, passed, refusal};
@@ -138,7 +140,7 @@ fn bad_code_is_refused_with_the_cause() {
         (load(Code::Cuda(APPEND), "a\0", &[]), "no kernel `a\\0`"),
     ];
     // The version of the driver that brought loops also brought the list of parameters.
-    if gpu.0.info().lacks_loops.is_none() {
+    if gpu.0.info().lack_of(Capability::DeviceLoops).is_none() {
         let declared = |parameters: &[_]| load(Code::Cuda(APPEND), "append", parameters);
         cases.extend([
             (

@@ -1,6 +1,6 @@
 //! Cooperative launches, and barriers across a grid.
 
-use warploom_hal::{Cause, Device, Order, Unit};
+use warploom_hal::{Capability, Cause, Device, Order, Unit};
 use warploom_ir::{Access, BinaryOp, Builder, CompareOp, Kernel, Op, Operand, Reach, Type};
 
 use crate::build::{Build, THREAD, index};
@@ -85,7 +85,7 @@ fn blocks_meet_on_a_stream_in_a_graph_and_in_a_loop() {
     }
     assert_eq!(gpu.fetch::<u64>(&x, &last), rotated(4, 12));
 
-    if gpu.0.info().lacks_loops.is_none() {
+    if gpu.0.info().lack_of(Capability::DeviceLoops).is_none() {
         let (left, flag) = (gpu.filled(&[3u64]), gpu.filled(&[1u8]));
         let steps = launches()
             .into_iter()

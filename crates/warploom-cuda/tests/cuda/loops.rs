@@ -1,6 +1,6 @@
 //! Graphs that repeat while a flag on the device is set.
 
-use warploom_hal::{Device, Error, Event, Order, View};
+use warploom_hal::{Capability, Device, Error, Event, Order, View};
 
 use crate::gate::Gate;
 use crate::guards::is_sound;
@@ -10,7 +10,7 @@ use crate::kernels::{FAIL, append, chain, countdown, step};
 /// A GPU whose graphs can loop. One whose graphs cannot must say so when asked for a loop.
 fn looping() -> Option<Gpu> {
     let gpu = Gpu::alone()?;
-    let Some(why) = &gpu.0.info().lacks_loops else {
+    let Some(why) = gpu.0.info().lack_of(Capability::DeviceLoops) else {
         return Some(gpu);
     };
     assert!(
@@ -20,7 +20,7 @@ fn looping() -> Option<Gpu> {
     let refused = gpu
         .0
         .build_graph(&[step(None, &[], &[])], Some(&gpu.filled(&[0u8])));
-    assert_eq!(refused.err(), Some(Error::Unavailable(why.clone())));
+    assert_eq!(refused.err(), Some(Error::Unavailable(why.to_owned())));
     None
 }
 

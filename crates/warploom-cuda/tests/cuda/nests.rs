@@ -1,6 +1,6 @@
 //! Programs with waves, whose `steer` follows a plan that the test gives.
 
-use warploom_hal::{Device, Launch, View};
+use warploom_hal::{Capability, Device, Launch, View};
 use warploom_ir::{
     Access, AtomicOp, BinaryOp, Builder, CompareOp, Expr, Input, Kernel, Memory, MemoryOrder, Op,
     Operand, Type, Waves,
@@ -181,9 +181,9 @@ impl Buffers {
 pub fn nesting(gpu: Option<Gpu>, kernel: &Kernel) -> Option<(Gpu, Loaded)> {
     if let Some(why) = gpu
         .as_ref()
-        .and_then(|gpu| gpu.0.info().lacks_loops.clone())
+        .and_then(|gpu| gpu.0.info().lack_of(Capability::DeviceLoops))
     {
-        return lacks(why);
+        return lacks(why.to_owned());
     }
     Gpu::loading(gpu, [kernel]).map(|(gpu, [program])| (gpu, program))
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::{mem, thread};
 
-use warploom_hal::{Cause, Device, Order};
+use warploom_hal::{Capability, Cause, Device, Order};
 use warploom_ir::{
     Access, Builder, CompareOp, Constant, Input, Kernel, MAX_MESSAGE_VALUES, Message, Op, Operand,
     Piece, PrintSite, Stream, Type,
@@ -204,7 +204,7 @@ fn each_step_run_and_round_of_a_graph_is_heard_in_order() {
     assert_eq!(first.take().concat(), [1, 3].repeat(40));
     assert_eq!(second.take().concat(), [2; 40]);
 
-    if gpu.0.info().lacks_loops.is_none() {
+    if gpu.0.info().lack_of(Capability::DeviceLoops).is_none() {
         let graph = gpu.0.build_graph(&steps, Some(&flag)).unwrap();
         (gpu.run_graph(&graph, &[&out, &left, &flag], Order::default())).wait();
         assert_eq!(first.take().concat(), [1, 3].repeat(3));

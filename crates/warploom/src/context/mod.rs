@@ -190,8 +190,7 @@ impl Context {
     /// ```
     pub fn require(&self, capability: Capability) -> Result<()> {
         for site in self.planner()?.site.members() {
-            let mut lacks = site.device.info().lacks.iter();
-            if let Some((_, reason)) = lacks.find(|(lack, _)| *lack == capability) {
+            if let Some(reason) = site.device.info().lack_of(capability) {
                 let message = format!("cannot use {}: {reason}", site.place);
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }

@@ -13,7 +13,7 @@ use super::pins::Pins;
 use super::region::covers;
 use super::schedule::Outline;
 use super::{FlowHandle, Part, Task, Use, Work};
-use crate::{Error, ErrorKind, Result, inside};
+use crate::{Capability, Error, ErrorKind, Result, inside};
 
 pub(crate) struct Recorded {
     stages: Vec<Task>,
@@ -105,7 +105,9 @@ impl Recorded {
                 "it has tasks on both {} and {}",
                 first.site.place, second.site.place
             )),
-            stages => stages.first()?.site.device.info().lacks_loops.clone(),
+            stages => (stages.first()?.site.device.info())
+                .lack_of(Capability::DeviceLoops)
+                .map(str::to_owned),
         }
     }
 

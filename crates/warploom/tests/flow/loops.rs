@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use warploom::prelude::*;
-use warploom::{ErrorKind, LoopDriver, Recording, Result};
+use warploom::{Capability, ErrorKind, LoopDriver, Recording, Result};
 
 use crate::cases::{Case, another_device};
 use crate::checks::{assert_error, assert_fault, assert_invalid, assert_moved};
@@ -102,7 +102,11 @@ fn the_host_drives_what_a_device_cannot_and_says_why(case: &Case) -> Result<()> 
     );
     assert_eq!(x.to_vec()?, [15]);
 
-    let old = case.hooked(|device| device.info.lacks_loops = Some("its driver is old".to_owned()));
+    let lack = || vec![(Capability::DeviceLoops, "its driver is old".to_owned())];
+    let old = case.hooked(move |device| device.info.lacks = lack());
+    let refusal = format!("cannot use {}: its driver is old", old.place());
+    let required = old.require(Capability::DeviceLoops);
+    assert_error(required, ErrorKind::Unsupported, &refusal);
     assert_eq!(
         Counting::new(&old).reason_with(&old, |_| Ok(()))?,
         "its driver is old"
