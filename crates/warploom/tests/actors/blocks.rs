@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
-use warploom::Result;
 use warploom::prelude::*;
+use warploom::{Capability, Result};
 
 use crate::cases::Case;
 use crate::child::output_of;
@@ -22,8 +22,9 @@ struct Findings {
     handed_over: u32,
 }
 
+/// A `WIDE` handover has the device's scope.
 #[actor]
-fn cooperate(
+fn cooperate<const WIDE: bool>(
     me: Actor<u32>,
     counts: &[Atomic<u32>],
     base: u32,
@@ -32,12 +33,19 @@ fn cooperate(
     let (block, warp) = (me.thread().block(), me.thread().warp());
     let (rank, last) = (block.rank(), block.size() - 1);
     let (value, mut parcel) = (base + rank as u32, block.shared::<u32, 1>());
-    let flag = counts[1].scoped(MemoryScope::Block);
+    let scope = const {
+        if WIDE {
+            MemoryScope::Device
+        } else {
+            MemoryScope::Block
+        }
+    };
+    let flag = counts[1].scoped(scope);
     values[rank] = value;
     counts[0].fetch_add(1, Relaxed);
     if rank == last {
         parcel[0] = value;
-        fence(SeqCst, MemoryScope::Block);
+        fence(SeqCst, scope);
         flag.store(base, Release);
     }
     let mut handed_over = 0;
@@ -60,7 +68,11 @@ fn cooperate(
 fn threads_cooperate(ctx: &Context) -> Result<()> {
     for threads in WIDTHS {
         let counts = ctx.data(vec![0; 4]).reshape([2, 2])?;
-        let actors = ctx.spawn(con(threads), cooperate(&counts, threads))?;
+        let call = match ctx.require(Capability::OrderBetweenBlocks) {
+            Ok(()) => cooperate::<true>(&counts, threads),
+            Err(_) => cooperate::<false>(&counts, threads),
+        };
+        let actors = ctx.spawn(con(threads), call)?;
         let (width, lanes) = (threads as u32, threads.min(32) as u32);
         for round in 1..4 {
             let base = 1000 * round;

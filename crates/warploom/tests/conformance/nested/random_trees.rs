@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use warploom::Capability;
 use warploom::prelude::*;
 
 use crate::places::Opener;
-use Ordering::Relaxed;
+use Ordering::{AcqRel, Relaxed};
 
 const MAX_PENDING: usize = 7;
 const MAX_DEPTH: usize = 5;
@@ -29,22 +30,33 @@ const DEPTHS: usize = 1;
 const FIRST_TICK: usize = 2;
 const LAST_TICK: usize = 3;
 
+#[device]
+fn tick<const ORDERED: bool>(clock: &Atomic<u32>) -> u32 {
+    clock.fetch_add(1, const { if ORDERED { AcqRel } else { Relaxed } })
+}
+
 #[kernel]
-fn visit(t: Thread, own: usize, nodes: &[Node], clock: &Atomic<u32>, logs: &[Atomic<u32>]) {
+fn visit<const ORDERED: bool>(
+    t: Thread,
+    own: usize,
+    nodes: &[Node],
+    clock: &Atomic<u32>,
+    logs: &[Atomic<u32>],
+) {
     let log = &logs[4 * own..];
-    log[FIRST_TICK].fetch_min(clock.fetch_add(1, Relaxed), Relaxed);
+    log[FIRST_TICK].fetch_min(tick::<ORDERED>(clock), Relaxed);
     log[THREADS].fetch_add(1, Relaxed);
     log[DEPTHS].fetch_or(1 << t.depth(), Relaxed);
     for next in t.share(nodes[own].first..nodes[own].end) {
         let grid = par(nodes[next].blocks);
         match (nodes[next].is_continuation, nodes[next].is_wide) {
-            (false, false) => launch!(grid.con(1), visit(next, nodes, clock, logs)),
-            (false, true) => launch!(grid.con(3), visit(next, nodes, clock, logs)),
-            (true, false) => launch_after!(grid.con(1), visit(next, nodes, clock, logs)),
-            (true, true) => launch_after!(grid.con(3), visit(next, nodes, clock, logs)),
+            (false, false) => launch!(grid.con(1), visit::<ORDERED>(next, nodes, clock, logs)),
+            (false, true) => launch!(grid.con(3), visit::<ORDERED>(next, nodes, clock, logs)),
+            (true, false) => launch_after!(grid.con(1), visit::<ORDERED>(next, nodes, clock, logs)),
+            (true, true) => launch_after!(grid.con(3), visit::<ORDERED>(next, nodes, clock, logs)),
         }
     }
-    log[LAST_TICK].fetch_max(clock.fetch_add(1, Relaxed), Relaxed);
+    log[LAST_TICK].fetch_max(tick::<ORDERED>(clock), Relaxed);
 }
 
 /// Follows the manual's rule for waves, to know how much room each has. Most take all of it.
@@ -101,6 +113,10 @@ fn end_of_tree(nodes: &[Node], logs: &[&[u32]], top: usize) -> u32 {
 fn each_launch_runs_once_and_in_order(opener: &Opener) {
     let limits = Context::builder().max_pending(MAX_PENDING);
     let ctx = opener.open(limits.max_depth(MAX_DEPTH as u32));
+    let visit = match ctx.require(Capability::OrderBetweenBlocks) {
+        Ok(()) => visit::<true>,
+        Err(_) => visit::<false>,
+    };
     for seed in 0..27 {
         let nodes = grow(seed);
         let logs = ctx.data([0, 0, u32::MAX, 0].repeat(nodes.len()));
