@@ -1,6 +1,7 @@
 //! The error type.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -43,14 +44,37 @@ pub enum ErrorKind {
     Stopped,
 }
 
-/// An error that names its cause. Every datum that a failed task spoils returns a clone of it.
+/// Any failure of Warploom's. Every datum that a failed task spoils returns a clone of it.
+///
+/// Its message is whole, with the cause, and is for people: the wording may change in any release. A
+/// program goes by the [`kind`](Self::kind). If the cause was another's error, that is also the
+/// [`source`](std::error::Error::source): the system's [`io::Error`](std::io::Error), or what a
+/// [stream task](crate::Context::stream_task) returned. Errors are equal if their kinds and messages are.
+///
+/// ```
+/// # use warploom::{ErrorKind, prelude::*};
+/// #[kernel]
+/// fn shift(i: usize, x: &mut [u32]) {
+///     x[i] = x[i + 1];
+/// }
+///
+/// let ctx = Context::new()?;
+/// let x = ctx.data(vec![7]);
+/// ctx.parallel_for(1, shift(&x))?; // nothing is wrong with the call itself
+/// assert_eq!(x.to_vec().unwrap_err().kind(), ErrorKind::Fault);
+/// # Ok::<(), warploom::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Arc<Shared>);
+
+/// An error that is not Warploom's.
+pub(crate) type Source = dyn std::error::Error + Send + Sync;
 
 /// The flags publish nothing else, so their accesses are relaxed.
 struct Shared {
     kind: ErrorKind,
     message: String,
+    source: Option<Arc<Source>>,
     /// Whether its context has it among those that may be unread.
     is_noted: AtomicBool,
     /// Whether the user has been given it.
@@ -59,9 +83,20 @@ struct Shared {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self::of(kind, message.into(), None)
+    }
+
+    /// Another's error, after `doing`, which says what was being tried.
+    pub(crate) fn caused_by(kind: ErrorKind, doing: &str, source: impl Into<Box<Source>>) -> Self {
+        let source = source.into();
+        Self::of(kind, format!("{doing}: {source}"), Some(source.into()))
+    }
+
+    fn of(kind: ErrorKind, message: String, source: Option<Arc<Source>>) -> Self {
         Self(Arc::new(Shared {
             kind,
-            message: message.into(),
+            message,
+            source,
             is_noted: AtomicBool::new(false),
             is_read: AtomicBool::new(false),
         }))
@@ -69,7 +104,7 @@ impl Error {
 
     /// An equal error that nobody has read.
     pub(crate) fn renewed(&self) -> Self {
-        Self::new(self.0.kind, &self.0.message)
+        Self::of(self.0.kind, self.0.message.clone(), self.0.source.clone())
     }
 
     /// Marks it, and all its clones, as given to the user.
@@ -87,7 +122,8 @@ impl Error {
         !self.0.is_noted.swap(true, Ordering::Relaxed) && !self.is_read()
     }
 
-    /// A device's error, after `doing`, which says what was being tried.
+    /// A device's error, after `doing`, which says what was being tried. It is no source, since its
+    /// type is not public and its text is all here.
     pub(crate) fn from_device(doing: impl fmt::Display, error: &warploom_hal::Error) -> Self {
         let kind = match error {
             warploom_hal::Error::Unavailable(_) => ErrorKind::Unavailable,
@@ -128,7 +164,15 @@ impl PartialEq for Error {
 
 impl Eq for Error {}
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.source.as_deref()?)
+    }
+}
+
+// Only the source's type keeps these from being inferred, and nothing here changes a source.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
 
 /// A count for a message, from arithmetic that saturates.
 pub(crate) fn saturated(count: u64) -> String {

@@ -6,6 +6,8 @@
 //!
 //! Start with `solver/`, which has all the kernels. The manual is `docs/cg.md`.
 
+#[path = "../common/causes.rs"]
+mod causes;
 mod converge;
 mod input;
 mod output;
@@ -61,7 +63,7 @@ fn main() -> ExitCode {
     match run(Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            complain(&format!("error: {error:#}"));
+            complain(&format!("error: {}", causes::with_causes(&error)));
             ExitCode::FAILURE
         }
     }

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each example uses a part")]
 
+mod causes;
 pub mod picture;
 pub mod times;
 
@@ -104,7 +105,7 @@ pub fn conclude(report: Result<String>) -> ExitCode {
     let print =
         |report| write!(io::stdout(), "{report}").context("cannot write to standard output");
     if let Err(error) = report.and_then(print) {
-        let _ = writeln!(io::stderr(), "error: {error:#}");
+        let _ = writeln!(io::stderr(), "error: {}", causes::with_causes(&error));
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS

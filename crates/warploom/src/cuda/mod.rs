@@ -21,7 +21,6 @@
 mod kernel;
 mod stream;
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -59,21 +58,27 @@ impl Context {
     /// Submits a closure that queues work on a [`Stream`], given that and the device address of each
     /// datum. It is called on a host thread, with the device's primary context current, as soon as the
     /// tasks that it follows are queued. The task ends when what it has queued does. An error that it
-    /// returns, or a panic, is the error of what it writes.
+    /// returns, or a panic, is the error of what it writes. The first is of kind
+    /// [`Foreign`](ErrorKind::Foreign), with the closure's own as its source. The context keeps that, so it
+    /// must not hold a handle to the context or its data.
     ///
     /// # Safety
     ///
     /// The closure uses the pointers only in work on that stream, within the data and as declared. That
     /// work is safe on any values, as the [module](crate::cuda) explains.
-    pub unsafe fn stream_task<D: Dependencies, E: Display>(
+    pub unsafe fn stream_task<D, E>(
         &self,
         data: D,
         queue: impl FnMut(&Stream<'_>, D::Pointers) -> Result<(), E> + Send + 'static,
-    ) -> Result<()> {
+    ) -> Result<()>
+    where
+        D: Dependencies,
+        E: Into<Box<dyn std::error::Error + Send + Sync>>,
+    {
         let (planner, name) = (self.planner()?, self.name_or("stream task"));
         foreign(planner.single("run a stream task")?, "run a stream task")?;
         let (flow, site) = (Arc::clone(planner.flow), Arc::clone(planner.site));
-        let (queue, own_name) = (Mutex::new(queue), name.to_owned());
+        let (queue, failed) = (Mutex::new(queue), format!("task `{name}` failed"));
         let history = planner.history();
         let datum = history.as_ref().map(|used| Arc::clone(&used.part.datum));
         let work = |data: D| {
@@ -81,12 +86,8 @@ impl Context {
                 let pointers = pointers(&site, &data, task.spans)?;
                 let planner = Planner::new(&flow, &site, Partitioner::default());
                 let planner = planner.with_history(datum.as_ref());
-                queue.lock()(&Stream { planner, task }, pointers).map_err(|error| {
-                    Error::new(
-                        ErrorKind::Foreign,
-                        format!("task `{own_name}` failed: {error}"),
-                    )
-                })
+                queue.lock()(&Stream { planner, task }, pointers)
+                    .map_err(|error| Error::caused_by(ErrorKind::Foreign, &failed, error))
             }))
         };
         let mut task = planner.declared(name, data, work)?;

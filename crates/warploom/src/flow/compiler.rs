@@ -198,8 +198,8 @@ impl Flow {
             }
         });
         started.map(drop).map_err(|error| {
-            let message = format!("cannot start a thread to compile kernels: {error}");
-            Error::new(ErrorKind::Unavailable, message)
+            let doing = "cannot start a thread to compile kernels";
+            Error::caused_by(ErrorKind::Unavailable, doing, error)
         })
     }
 }

@@ -47,8 +47,8 @@ impl Threads {
         };
         let started = threads.add_one(&mut threads.shared.queue.lock());
         started.map(|()| threads).map_err(|error| {
-            let message = format!("cannot start a thread for host tasks: {error}");
-            Error::new(ErrorKind::Unavailable, message)
+            let doing = "cannot start a thread for host tasks";
+            Error::caused_by(ErrorKind::Unavailable, doing, error)
         })
     }
 

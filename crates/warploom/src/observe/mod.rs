@@ -42,7 +42,7 @@ pub(crate) struct Observer {
 
 /// The error names the file already.
 fn blame(setting: &str) -> impl Fn(io::Error) -> Error {
-    move |error| Error::new(ErrorKind::Io, format!("{setting}: {error}"))
+    move |error| Error::caused_by(ErrorKind::Io, setting, error)
 }
 
 impl Observer {

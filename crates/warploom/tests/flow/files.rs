@@ -1,6 +1,7 @@
 //! `WARPLOOM_DOT` writes the task graph, and `WARPLOOM_TRACE` a timeline.
 
-use std::fs;
+use std::error::Error as _;
+use std::{fs, io};
 
 use serde_json::Value;
 use warploom::{ErrorKind, Mode, Result};
@@ -87,23 +88,28 @@ fn the_timeline_has_each_task_and_copy(case: &Case) -> Result<()> {
 }
 
 /// Checks the error for a `variable` that names `file` within an empty folder.
-fn assert_unwritable(case: &Case, variable: &str, file: &str, problem: &str) {
+fn assert_unwritable(case: &Case, variable: &str, file: &str, problem: &str, kind: io::ErrorKind) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(file);
     output_of(&[(variable, path.to_str().unwrap())], || {
         let message = format!("{variable}: cannot write …{file}: {problem}");
-        assert_error_like(case.builder().build(), ErrorKind::Io, &message);
+        let error = case.builder().build().unwrap_err();
+        let source = error.source().and_then(|source| source.downcast_ref());
+        assert_eq!(source.map(io::Error::kind), Some(kind));
+        assert_error_like::<()>(Err(error), ErrorKind::Io, &message);
     });
 }
 
 fn a_picture_in_a_missing_folder_is_an_error(case: &Case) -> Result<()> {
     let problem = "No such file or directory (os error 2)";
-    assert_unwritable(case, "WARPLOOM_DOT", "missing/tasks.dot", problem);
+    let kind = io::ErrorKind::NotFound;
+    assert_unwritable(case, "WARPLOOM_DOT", "missing/tasks.dot", problem, kind);
     Ok(())
 }
 
 fn a_timeline_that_is_a_folder_is_an_error(case: &Case) -> Result<()> {
-    assert_unwritable(case, "WARPLOOM_TRACE", ".", "it is not a regular file");
+    let (problem, kind) = ("it is not a regular file", io::ErrorKind::Other);
+    assert_unwritable(case, "WARPLOOM_TRACE", ".", problem, kind);
     Ok(())
 }
 

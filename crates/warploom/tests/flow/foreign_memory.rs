@@ -1,5 +1,7 @@
 //! Stream tasks, and device memory that is adopted or lent.
 
+use std::error::Error as _;
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
@@ -57,7 +59,8 @@ fn a_stream_task_fails_like_any_other(case: &Case) -> Result<()> {
     let [refused, panicked, spoilt, copy] = [7; 4].map(|n| ctx.data(vec![n]));
     // SAFETY: neither queues anything.
     unsafe {
-        (ctx.named("gemm")).stream_task(refused.in_out(), |_, _| Err("status 13"))?;
+        (ctx.named("gemm"))
+            .stream_task(refused.in_out(), |_, _| Err(io::Error::other("status 13")))?;
         ctx.stream_task(panicked.in_out(), |_, _| -> Result<()> {
             panic!("no handle")
         })?;
@@ -66,6 +69,8 @@ fn a_stream_task_fails_like_any_other(case: &Case) -> Result<()> {
     ctx.parallel_for(1, fail(7, &spoilt))?;
     copy_on_a_stream(&ctx, &spoilt, &copy)?;
     ctx.parallel_for(1, fail(7, &copy))?;
+    let error = refused.to_vec().unwrap_err();
+    assert!(error.source().is_some_and(|own| own.is::<io::Error>()));
     assert_error(
         refused.to_vec(),
         ErrorKind::Foreign,

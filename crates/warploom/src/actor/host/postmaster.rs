@@ -70,8 +70,8 @@ impl Tenancy {
                 .name("warploom-post".to_owned())
                 .spawn(move || serve(&system));
             let started = started.map_err(|error| {
-                let message = format!("cannot start a thread for actors: {error}");
-                Error::new(ErrorKind::Unavailable, message)
+                let doing = "cannot start a thread for actors";
+                Error::caused_by(ErrorKind::Unavailable, doing, error)
             })?;
             self.system
                 .postmaster
