@@ -301,31 +301,31 @@ impl<I> Binder<I> {
         I: HasBlock,
     {
         self.0.bound.values.push(len as u64);
-        let atomic = S::Element::SCOPE;
+        let atomic = S::Element::__SCOPE;
         self.argument(
             name,
-            S::Element::cell_layout,
+            S::Element::__cell_layout,
             ArgumentKind::Shared { atomic },
         )
     }
 
     pub fn read<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>) -> Self {
-        self.data(name, data, C::EXTENT, Role::Plain(Access::Read))
+        self.data(name, data, C::__EXTENT, Role::Plain(Access::Read))
     }
 
     pub fn modify<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>) -> Self {
-        self.data(name, data, C::EXTENT, Role::Plain(Access::ReadWrite))
+        self.data(name, data, C::__EXTENT, Role::Plain(Access::ReadWrite))
     }
 
     pub fn overwrite<C: Contents + ?Sized>(self, name: &'static str, data: &Data<C>) -> Self {
-        self.data(name, data, C::EXTENT, Role::Plain(Access::Overwrite))
+        self.data(name, data, C::__EXTENT, Role::Plain(Access::Overwrite))
     }
 
     pub fn atomic<C>(self, name: &'static str, data: &Data<C>) -> Self
     where
         C: Contents<Element: AtomicElement> + ?Sized,
     {
-        self.data(name, data, C::EXTENT, Role::Atomic)
+        self.data(name, data, C::__EXTENT, Role::Atomic)
     }
 
     pub fn reduce<C, Op>(self, name: &'static str, data: &Data<C>) -> Self
@@ -335,12 +335,12 @@ impl<I> Binder<I> {
     {
         const {
             assert!(
-                !matches!(C::EXTENT, Extent::Axes(_)),
+                !matches!(C::__EXTENT, Extent::Axes(_)),
                 "`Reduce` takes an element or a slice"
             )
         };
         // The kernel's buffer holds many partial slices, so its size is not their length.
-        let extent = if C::EXTENT == Extent::One {
+        let extent = if C::__EXTENT == Extent::One {
             Extent::One
         } else {
             Extent::Axes(1)

@@ -17,7 +17,7 @@ pub trait IndexSpace<I>: Sealed {}
 /// The private side of [`IndexSpace`].
 pub trait Sealed {
     /// The indices, with their type erased.
-    fn indices(self) -> Indices;
+    fn __indices(self) -> Indices;
 }
 
 /// A box of indices.
@@ -58,19 +58,19 @@ impl<const N: usize> IndexSpace<[usize; N]> for [usize; N] where [usize; N]: Fir
 impl<const N: usize> IndexSpace<[usize; N]> for [Range<usize>; N] where [usize; N]: First {}
 
 impl Sealed for usize {
-    fn indices(self) -> Indices {
-        [self].indices()
+    fn __indices(self) -> Indices {
+        [self].__indices()
     }
 }
 
 impl Sealed for Range<usize> {
-    fn indices(self) -> Indices {
-        [self].indices()
+    fn __indices(self) -> Indices {
+        [self].__indices()
     }
 }
 
 impl<const N: usize> Sealed for [usize; N] {
-    fn indices(self) -> Indices {
+    fn __indices(self) -> Indices {
         let extent = std::array::from_fn(|axis| *self.get(axis).unwrap_or(&1));
         Indices {
             axes: N,
@@ -82,13 +82,13 @@ impl<const N: usize> Sealed for [usize; N] {
 }
 
 impl<const N: usize> Sealed for [Range<usize>; N] {
-    fn indices(self) -> Indices {
+    fn __indices(self) -> Indices {
         let origin = Some(std::array::from_fn(|axis| {
             self.get(axis).map_or(0, |range| range.start)
         }));
         Indices {
             origin,
-            ..self.map(|range| range.len()).indices()
+            ..self.map(|range| range.len()).__indices()
         }
     }
 }

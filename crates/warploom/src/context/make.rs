@@ -10,7 +10,7 @@ impl Context {
     /// of numbers is never copied.
     #[track_caller]
     pub fn data<T: Element>(&self, elements: Vec<T>) -> Data<[T]> {
-        let shape = <[T]>::axes(elements.len());
+        let shape = <[T]>::__axes(elements.len());
         Data::new(
             self.flow(),
             self.home(),
@@ -23,7 +23,7 @@ impl Context {
     #[track_caller]
     pub fn scalar<T: Element>(&self, value: T) -> Data<T> {
         let initial = Initial::Host(T::__encode(vec![value]));
-        Data::new(self.flow(), self.home(), T::axes(()), initial)
+        Data::new(self.flow(), self.home(), T::__axes(()), initial)
     }
 
     /// Makes data that has a shape and no values. It takes no memory until a task writes it, and then
@@ -44,7 +44,7 @@ impl Context {
         Ok(Data::new(
             self.flow(),
             self.home(),
-            C::axes(shape),
+            C::__axes(shape),
             Initial::Unwritten,
         ))
     }

@@ -30,7 +30,7 @@ impl Context {
     /// # Ok::<(), warploom::Error>(())
     /// ```
     pub fn parallel_for<I>(&self, space: impl IndexSpace<I>, call: KernelCall<I>) -> Result<()> {
-        self.submit(self.planner()?.elements(&space.indices(), call.bound)?)
+        self.submit(self.planner()?.elements(&space.__indices(), call.bound)?)
     }
 
     /// Submits a thread kernel, to run once on each thread of `hierarchy`. A cooperative launch waits for

@@ -147,6 +147,6 @@ impl Context {
         let buffer = unsafe { foreign.adopt(first.addr() as u64, bytes) };
         let buffer = buffer.map_err(|error| Error::from_device(doing, &error))?;
         let initial = Initial::Adopted(buffer, Box::new(owner));
-        Ok(Data::new(self.flow(), site, C::axes(shape), initial))
+        Ok(Data::new(self.flow(), site, C::__axes(shape), initial))
     }
 }

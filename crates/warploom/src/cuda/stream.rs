@@ -26,7 +26,7 @@ impl Stream<'_> {
     /// Queues an element kernel, and waits only for its compile.
     pub fn parallel_for<I>(&self, space: impl IndexSpace<I>, call: KernelCall<I>) -> Result<()> {
         self.task
-            .launch(&self.planner.elements(&space.indices(), call.bound)?)
+            .launch(&self.planner.elements(&space.__indices(), call.bound)?)
     }
 
     /// Queues a thread kernel, and waits only for its compile.

@@ -27,17 +27,17 @@ pub trait Contents: Send + Sync + 'static {
 
     /// How a kernel learns its shape. Other crates cannot name the type, which seals the trait.
     #[doc(hidden)]
-    const EXTENT: Extent;
+    const __EXTENT: Extent;
 
     /// Planes, rows and columns.
     #[doc(hidden)]
-    fn axes(shape: Self::Shape) -> [usize; 3];
+    fn __axes(shape: Self::Shape) -> [usize; 3];
 
     #[doc(hidden)]
-    fn host(elements: &[Self::Element]) -> &Self::Host;
+    fn __host(elements: &[Self::Element]) -> &Self::Host;
 
     #[doc(hidden)]
-    fn host_mut(elements: &mut [Self::Element]) -> &mut Self::Host;
+    fn __host_mut(elements: &mut [Self::Element]) -> &mut Self::Host;
 }
 
 #[diagnostic::do_not_recommend]
@@ -45,17 +45,17 @@ impl<T: Element> Contents for T {
     type Element = T;
     type Shape = ();
     type Host = T;
-    const EXTENT: Extent = Extent::One;
+    const __EXTENT: Extent = Extent::One;
 
-    fn axes((): ()) -> [usize; 3] {
+    fn __axes((): ()) -> [usize; 3] {
         [1; 3]
     }
 
-    fn host(elements: &[T]) -> &T {
+    fn __host(elements: &[T]) -> &T {
         &elements[0]
     }
 
-    fn host_mut(elements: &mut [T]) -> &mut T {
+    fn __host_mut(elements: &mut [T]) -> &mut T {
         &mut elements[0]
     }
 }
@@ -65,17 +65,17 @@ impl<T: Element> Contents for [T] {
     type Element = T;
     type Shape = usize;
     type Host = [T];
-    const EXTENT: Extent = Extent::Slice;
+    const __EXTENT: Extent = Extent::Slice;
 
-    fn axes(len: usize) -> [usize; 3] {
+    fn __axes(len: usize) -> [usize; 3] {
         [1, 1, len]
     }
 
-    fn host(elements: &[T]) -> &[T] {
+    fn __host(elements: &[T]) -> &[T] {
         elements
     }
 
-    fn host_mut(elements: &mut [T]) -> &mut [T] {
+    fn __host_mut(elements: &mut [T]) -> &mut [T] {
         elements
     }
 }
@@ -88,19 +88,19 @@ where
     type Element = T;
     type Shape = [usize; AXES];
     type Host = [T];
-    const EXTENT: Extent = Extent::Axes(AXES);
+    const __EXTENT: Extent = Extent::Axes(AXES);
 
-    fn axes(shape: [usize; AXES]) -> [usize; 3] {
+    fn __axes(shape: [usize; AXES]) -> [usize; 3] {
         let mut axes = [1; 3];
         axes[3 - AXES..].copy_from_slice(&shape);
         axes
     }
 
-    fn host(elements: &[T]) -> &[T] {
+    fn __host(elements: &[T]) -> &[T] {
         elements
     }
 
-    fn host_mut(elements: &mut [T]) -> &mut [T] {
+    fn __host_mut(elements: &mut [T]) -> &mut [T] {
         elements
     }
 }

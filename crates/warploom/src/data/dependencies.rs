@@ -108,12 +108,12 @@ macro_rules! accesses {
 
 accesses! {
     /// Data that a task only reads. See [`Dependencies`].
-    Input, input: Read, const, host(get), drop, [];
+    Input, input: Read, const, __host(get), drop, [];
     /// Data that a task reads and may change. See [`Dependencies`].
-    InOut, in_out: ReadWrite, mut, host_mut(get_mut), Elements::store, [mut];
+    InOut, in_out: ReadWrite, mut, __host_mut(get_mut), Elements::store, [mut];
     /// Data that a task overwrites. Its old contents are not fetched, and elements that the task does
     /// not write are unspecified. See [`Dependencies`].
-    Output, output: Overwrite, mut, host_mut(get_mut), Elements::store, [mut];
+    Output, output: Overwrite, mut, __host_mut(get_mut), Elements::store, [mut];
 }
 
 macro_rules! tuples {

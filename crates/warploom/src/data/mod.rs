@@ -83,7 +83,7 @@ pub(crate) fn element_size<T: Element>() -> usize {
 
 /// The bytes of data with this shape, if there can be such.
 pub(crate) fn count<C: Contents + ?Sized>(shape: C::Shape) -> Result<usize> {
-    let len = Region::packed(0, C::axes(shape)).len();
+    let len = Region::packed(0, C::__axes(shape)).len();
     let bytes = len.checked_mul(element_size::<C::Element>());
     bytes
         .filter(|&bytes| isize::try_from(bytes).is_ok())

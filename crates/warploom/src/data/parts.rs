@@ -88,7 +88,7 @@ impl<T: Element> Data<[T]> {
     where
         Array<T, AXES>: Contents<Shape = [usize; AXES]>,
     {
-        let region = Region::packed(self.region.start, Array::<T, AXES>::axes(shape));
+        let region = Region::packed(self.region.start, Array::<T, AXES>::__axes(shape));
         if region.len() != self.len() {
             let len = self.len();
             return refuse(format!(

@@ -19,7 +19,7 @@ impl<C: Contents + ?Sized> Data<C> {
     /// # Ok::<(), warploom::Error>(())
     /// ```
     pub fn with<R>(&self, borrow: impl FnOnce(&C::Host) -> R) -> Result<R> {
-        self.read(|elements| Ok(borrow(C::host(elements.get()))))
+        self.read(|elements| Ok(borrow(C::__host(elements.get()))))
     }
 
     /// [`with`](Self::with) as a future. `borrow` runs on a host thread.
@@ -27,7 +27,7 @@ impl<C: Contents + ?Sized> Data<C> {
         &self,
         borrow: impl FnOnce(&C::Host) -> R + Send + 'static,
     ) -> Pending<R> {
-        self.read_async(|elements| Ok(borrow(C::host(elements.get()))))
+        self.read_async(|elements| Ok(borrow(C::__host(elements.get()))))
     }
 
     fn reading(&self, work: Work) -> Task {

@@ -70,12 +70,12 @@ impl<C: Contents + ?Sized> Data<C> {
         if C::Element::__SCALARS > MAX_PARAMS || planner.is_too_large(&[self.as_part()]) {
             return planner.host("fill", into.output(), move |into| into.fill(value));
         }
-        planner.elements(&self.region.shape.indices(), fill(value, &into).bound)
+        planner.elements(&self.region.shape.__indices(), fill(value, &into).bound)
     }
 
     pub(crate) fn copy_tasks(&self, planner: Planner<'_>, from: &Self) -> Result<Vec<Task>> {
         if from.region.shape != self.region.shape {
-            let axes = 3 - C::EXTENT.axes();
+            let axes = 3 - C::__EXTENT.axes();
             let message = format!(
                 "cannot copy data of shape {:?} to data of shape {:?}",
                 &from.region.shape[axes..],
@@ -90,6 +90,6 @@ impl<C: Contents + ?Sized> Data<C> {
             let data = (from.input(), into.output());
             return planner.host("copy", data, |(from, into)| into.copy_from_slice(from));
         }
-        planner.elements(&self.region.shape.indices(), copy(&from, &into).bound)
+        planner.elements(&self.region.shape.__indices(), copy(&from, &into).bound)
     }
 }

@@ -112,13 +112,13 @@ impl Lowering {
 
     /// A reference to a new array in shared memory.
     pub fn shared_array<T: SharedElement>(&mut self, len: usize) -> Val {
-        let element = T::cell_layout();
+        let element = T::__cell_layout();
         let array = self.builder.kernel.shared.push(SharedArray {
             element: element.element(),
             len: SharedLen::Fixed(len),
         });
         let whole = Stored {
-            atomic: T::SCOPE,
+            atomic: T::__SCOPE,
             ..Stored::first(Memory::Shared(array), Layout::Array(element.into(), len))
         };
         Place::Stored(whole).borrow()
@@ -243,8 +243,8 @@ pub(crate) struct Cells {
 impl Cells {
     pub fn of<T: SharedElement>() -> Self {
         Self {
-            layout: T::cell_layout(),
-            is_atomic: T::SCOPE.is_some(),
+            layout: T::__cell_layout(),
+            is_atomic: T::__SCOPE.is_some(),
         }
     }
 

@@ -31,7 +31,7 @@ pub trait Overload<Operator, Rhs: ?Sized = Self> {
 
 /// A number or a `bool`, or a reference to one.
 pub trait Primitive {
-    const IR_TYPE: Type;
+    const __IR_TYPE: Type;
 
     fn __bits(&self) -> u64;
 }
@@ -90,7 +90,7 @@ arithmetic! {
 built_in! {
     Neg<L> = |cx, arguments| cx.scalars(arguments).map(|[a]| cx.unary(UnaryOp::Neg, a).into());
     Not<L> = |cx, arguments| cx.scalars(arguments).map(|[a]| cx.unary(UnaryOp::Not, a).into());
-    From<L> = |cx, arguments| cx.scalars(arguments).map(|[a]| cx.convert(L::IR_TYPE, a).into());
+    From<L> = |cx, arguments| cx.scalars(arguments).map(|[a]| cx.convert(L::__IR_TYPE, a).into());
 }
 
 pub struct PartialEq;
@@ -140,7 +140,7 @@ macro_rules! overloads {
 macro_rules! primitives {
     ($($rust:ty => $ty:ident),*) => {$(
         impl Primitive for $rust {
-            const IR_TYPE: Type = Type::$ty;
+            const __IR_TYPE: Type = Type::$ty;
 
             #[inline]
             fn __bits(&self) -> u64 {
@@ -156,7 +156,7 @@ macro_rules! primitives {
     )*};
     (@references $rust:ty: $($reference:ty),*) => {$(
         impl Primitive for $reference {
-            const IR_TYPE: Type = <$rust>::IR_TYPE;
+            const __IR_TYPE: Type = <$rust>::__IR_TYPE;
 
             fn __bits(&self) -> u64 {
                 <$rust>::__bits(self)

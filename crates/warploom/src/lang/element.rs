@@ -74,7 +74,7 @@ macro_rules! primitives {
             const __SCALARS: usize = 1;
 
             fn __layout() -> Layout {
-                Layout::Scalar(Self::IR_TYPE)
+                Layout::Scalar(Self::__IR_TYPE)
             }
 
             fn __write(self, bits: &mut Writer) {

@@ -80,19 +80,19 @@ pub trait SharedElement: Cell {}
 /// The private side of [`SharedElement`], which also seals it.
 pub trait Cell: 'static {
     /// The scope of its accesses, if they are atomic.
-    const SCOPE: Option<MemoryScope>;
+    const __SCOPE: Option<MemoryScope>;
 
     /// Its scalars.
-    fn cell_layout() -> Layout;
+    fn __cell_layout() -> Layout;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Element> SharedElement for T {}
 
 impl<T: Element> Cell for T {
-    const SCOPE: Option<MemoryScope> = None;
+    const __SCOPE: Option<MemoryScope> = None;
 
-    fn cell_layout() -> Layout {
+    fn __cell_layout() -> Layout {
         T::__layout()
     }
 }
@@ -100,9 +100,9 @@ impl<T: Element> Cell for T {
 impl<T: AtomicElement> SharedElement for Atomic<T> {}
 
 impl<T: AtomicElement> Cell for Atomic<T> {
-    const SCOPE: Option<MemoryScope> = Some(MemoryScope::Block);
+    const __SCOPE: Option<MemoryScope> = Some(MemoryScope::Block);
 
-    fn cell_layout() -> Layout {
+    fn __cell_layout() -> Layout {
         T::__layout()
     }
 }

@@ -95,7 +95,7 @@ impl Planner<'_> {
         let tuning = self.site.device.info().element_tuning;
         let work = len.div_ceil(tuning.block_size.into()).max(1);
         let rounds = rounds_per_block(work, true, tuning).max(min_rounds);
-        let (indices, position) = ((len as usize).indices(), &mut Position::default());
+        let (indices, position) = ((len as usize).__indices(), &mut Position::default());
         Ok(self
             .launch_rounds(&indices, call, [work, rounds], position)?
             .into_tasks())

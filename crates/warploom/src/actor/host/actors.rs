@@ -146,7 +146,7 @@ impl<M: Element, R: Element, S: Contents + ?Sized> Actors<M, R, S> {
         let (site, own) = (&group.site, &group.states);
         if states.region.shape != own.shape {
             let [given, shape] =
-                [&states.region.shape, &own.shape].map(|shape| &shape[3 - S::EXTENT.axes()..]);
+                [&states.region.shape, &own.shape].map(|shape| &shape[3 - S::__EXTENT.axes()..]);
             let message = format!(
                 "the states of `{}` have the shape {shape:?}, not {given:?}",
                 group.name

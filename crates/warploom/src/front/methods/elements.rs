@@ -95,7 +95,7 @@ impl<H: Half> H {
 
     fn from_f64(value: f64) -> H {
         // `half` rounds a `bf16` from the upper word alone.
-        if const { matches!(H::IR_TYPE, Type::BF16) } && !value.is_nan() {
+        if const { matches!(H::__IR_TYPE, Type::BF16) } && !value.is_nan() {
             f64::from_bits(value.to_bits() >> 32 << 32).cast()
         } else {
             value.cast()

@@ -182,7 +182,7 @@ impl<I: Iterator> I {
         I::Item: Term<S>,
     {
         // The standard library starts a sum of floats at -0.0, and `half` sums in `f32`.
-        if const { S::IR_TYPE.is_half() } {
+        if const { S::__IR_TYPE.is_half() } {
             self.fold(-0.0, |sum: f32, item| sum + item.value().cast::<f32>())
                 .cast()
         } else {
@@ -194,7 +194,7 @@ impl<I: Iterator> I {
     where
         I::Item: Term<S>,
     {
-        if const { S::IR_TYPE.is_half() } {
+        if const { S::__IR_TYPE.is_half() } {
             self.fold(1.0, |product: f32, item| {
                 product * item.value().cast::<f32>()
             })

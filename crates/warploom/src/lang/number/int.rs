@@ -89,7 +89,7 @@ pub trait Int:
     }
 
     fn wrapping_abs(self) -> Self {
-        if const { Self::IR_TYPE.is_signed() } {
+        if const { Self::__IR_TYPE.is_signed() } {
             unary(UnaryOp::Abs, self)
         } else {
             self

@@ -40,14 +40,14 @@ pub fn fma<T: Ordered>(a: T, b: T, c: T) -> T {
 }
 
 #[device]
-#[intrinsic(|cx, arguments| cx.scalars(arguments).map(|[a]| cx.convert(U::IR_TYPE, a).into()))]
+#[intrinsic(|cx, arguments| cx.scalars(arguments).map(|[a]| cx.convert(U::__IR_TYPE, a).into()))]
 pub fn convert<T: Ordered, U: Ordered>(a: T) -> U {
-    number(converted(U::IR_TYPE, constant(a)))
+    number(converted(U::__IR_TYPE, constant(a)))
 }
 
 /// Between a float and the integer of its width.
 #[device]
-#[intrinsic(|cx, a| cx.scalars(a).map(|[a]| cx.compute(Expr::Bitcast(U::IR_TYPE, a)).into()))]
+#[intrinsic(|cx, a| cx.scalars(a).map(|[a]| cx.compute(Expr::Bitcast(U::__IR_TYPE, a)).into()))]
 pub fn reinterpret<T: Ordered, U: Ordered>(a: T) -> U {
     number(constant(a))
 }
@@ -76,10 +76,10 @@ fn evaluate<T: Ordered, const N: usize>(
     operands: [T; N],
     build: impl FnOnce([Operand; N]) -> Expr,
 ) -> T {
-    let wide = widened(T::IR_TYPE);
+    let wide = widened(T::__IR_TYPE);
     let expr = build(operands.map(|operand| converted(wide, constant(operand)).into()));
     number(converted(
-        T::IR_TYPE,
+        T::__IR_TYPE,
         eval::fold(&expr).expect("its operands are constants"),
     ))
 }
@@ -95,7 +95,7 @@ fn converted(to: warploom_ir::Type, value: Constant) -> Constant {
 
 #[inline]
 fn constant<T: Ordered>(number: T) -> Constant {
-    Constant::from_bits(T::IR_TYPE, number.__bits())
+    Constant::from_bits(T::__IR_TYPE, number.__bits())
 }
 
 #[inline]
