@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use crate::{Buffer, Event, Launch, Order, Program, Result, Unit};
 
 /// The code of a module of CUDA kernels.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Code<'a> {
     /// CUDA C++, for NVRTC. The kernel is declared `extern "C"`.

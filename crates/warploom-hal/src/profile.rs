@@ -23,7 +23,7 @@ pub struct LineProfile {
 }
 
 /// A count, beside the least that it could have been.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cost {
     /// What it was.
     pub actual: u64,
@@ -33,6 +33,7 @@ pub struct Cost {
 
 impl Cost {
     /// How much more it was than it need have been.
+    #[must_use]
     pub fn excess(self) -> u64 {
         self.actual.saturating_sub(self.ideal)
     }

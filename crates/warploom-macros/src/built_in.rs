@@ -3,7 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
-use syn::{Error, Ident, ImplItem, Item, ItemImpl, ItemTrait, ReceiverKind, Result};
+use syn::{
+    Error, Ident, ImplItem, Item, ItemImpl, ItemTrait, ReceiverKind, Result, TraitItem, parse_quote,
+};
 
 use crate::sibling::{self, Function};
 use crate::twin::Owner;
@@ -11,6 +13,18 @@ use crate::{device, overloads};
 
 /// The methods of the number traits that no number has of its own. They must not beat a user's.
 const OURS_ALONE: [&str; 3] = ["rsqrt", "erf", "erfc"];
+
+/// The methods of `Int` that only the unsigned integers have of their own.
+const UNSIGNED: [&str; 8] = [
+    "cast_signed",
+    "checked_add_signed",
+    "div_ceil",
+    "is_multiple_of",
+    "is_power_of_two",
+    "next_multiple_of",
+    "next_power_of_two",
+    "wrapping_add_signed",
+];
 
 pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
     match item {
@@ -45,7 +59,8 @@ fn extension(name: &Ident, mut block: ItemImpl) -> Result<TokenStream> {
 
 /// A `#[device]` trait whose methods the primitive numbers have of their own. Inherent methods beat
 /// any trait's, so their siblings must too: they are repeated on `Receiver`, which is tried first.
-fn number_trait(name: &Ident, definition: ItemTrait) -> Result<TokenStream> {
+fn number_trait(name: &Ident, mut definition: ItemTrait) -> Result<TokenStream> {
+    describe(&mut definition);
     let bound = definition.ident.clone();
     let (definition, functions) = device::expand_trait(definition)?;
     let forwarders = functions.iter().filter_map(|function| {
@@ -71,6 +86,29 @@ fn number_trait(name: &Ident, definition: ItemTrait) -> Result<TokenStream> {
         impl<N: #bound + crate::front::probe::Native> #name<N>
             for ::warploom::__private::Receiver<N> {}
     })
+}
+
+/// Makes each method `#[must_use]`, and gives each item that has no documentation a link to its namesake.
+fn describe(definition: &mut ItemTrait) {
+    for item in &mut definition.items {
+        let (name, attributes) = match item {
+            TraitItem::Const(constant) => (&constant.ident, &mut constant.attrs),
+            TraitItem::Fn(method) => {
+                method.attrs.push(parse_quote!(#[must_use]));
+                (&method.sig.ident, &mut method.attrs)
+            }
+            _ => continue,
+        };
+        let model = match definition.ident == "Float" {
+            true => "f32",
+            false if UNSIGNED.iter().any(|unsigned| name == unsigned) => "u32",
+            false => "i32",
+        };
+        if !attributes.iter().any(|a| a.path().is_ident("doc")) {
+            let text = format!("As [`{model}::{name}`].");
+            attributes.push(parse_quote!(#[doc = #text]));
+        }
+    }
 }
 
 struct RenameSelf;

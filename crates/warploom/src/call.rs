@@ -17,7 +17,6 @@ use crate::{
 };
 
 /// What calling a kernel on the host gives. `I` is the type of the kernel's first parameter.
-#[derive(Clone)]
 #[must_use = "a kernel call runs nothing until it is given to `parallel_for` or `launch`"]
 pub struct KernelCall<I> {
     pub(crate) bound: Bound,
@@ -70,6 +69,13 @@ impl<I> KernelCall<I> {
     pub fn ordered_by(mut self, data: impl Dependencies) -> Self {
         data.__uses(&mut self.bound.ordering);
         self
+    }
+}
+
+impl<I> Clone for KernelCall<I> {
+    fn clone(&self) -> Self {
+        let bound = self.bound.clone();
+        Self { bound, ..*self }
     }
 }
 

@@ -138,6 +138,7 @@ impl Error {
     }
 
     /// What kind of error this is.
+    #[must_use]
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

@@ -7,7 +7,7 @@ use crate::front::Kind;
 use crate::front::family::{outermost_level, with_level, with_scratch};
 
 /// A width that Warploom chooses, to fill the place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Auto;
 
 /// The number of members at one level of a launch: `n`, `[y, x]`, `[z, y, x]` or [`Auto`]. As in an

@@ -11,13 +11,14 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Language {
-    /// Warploom's own IR, after its passes. Parses from `ir`.
+    /// Warploom's own IR, after its passes. Prints and parses as `ir`.
     Ir,
-    /// What NVRTC is given. Parses from `cuda`.
+    /// What NVRTC is given. Prints and parses as `cuda`.
     Cuda,
-    /// What the CPU's JIT gives LLVM. Parses from `llvm`.
+    /// What the CPU's JIT gives LLVM. Prints and parses as `llvm`.
     Llvm,
-    /// What wgpu is given, on a typical adapter. It needs this crate's `wgpu` feature. Parses from `wgsl`.
+    /// What wgpu is given, on a typical adapter. It needs this crate's `wgpu` feature. Prints and
+    /// parses as `wgsl`.
     Wgsl,
 }
 
@@ -28,12 +29,14 @@ pub struct BuiltKernel(pub(crate) Arc<Kernel>);
 
 impl BuiltKernel {
     /// The name of its function.
+    #[must_use]
     pub fn name(&self) -> &str {
         &self.0.ir.name
     }
 
     /// Its code, for people to read: the text may change in any release. Every language is
     /// available on every place.
+    #[must_use]
     pub fn source(&self, language: Language) -> String {
         language.show(&self.0.ir)
     }
@@ -53,6 +56,17 @@ impl Language {
             Self::Llvm => warploom_cpu::source(kernel),
             Self::Wgsl => crate::wgpu::source(kernel),
         }
+    }
+}
+
+impl fmt::Display for Language {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ir => "ir",
+            Self::Cuda => "cuda",
+            Self::Llvm => "llvm",
+            Self::Wgsl => "wgsl",
+        })
     }
 }
 

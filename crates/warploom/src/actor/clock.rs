@@ -48,6 +48,7 @@ impl Clock {
     const MOST_SKEW: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
     /// A clock that follows the system's. Clocks with different nodes never give equal stamps.
+    #[must_use]
     pub fn new(node: u32) -> Self {
         let clock = Self {
             latest: Latest(AtomicU64::new(0)),
@@ -74,6 +75,7 @@ impl Clock {
     }
 
     /// The time, which is no less than any stamp so far. It is no event, so two calls may agree.
+    #[must_use]
     pub fn now(&self) -> Timestamp {
         let wall = time_at(self.wall());
         self.stamp(self.latest.0.raise(wall).max(wall))

@@ -17,6 +17,7 @@ impl ActorId {
     pub const HOST: Self = Self(0);
 
     /// Its number. Those of a group are consecutive.
+    #[must_use]
     pub fn number(self) -> u32 {
         self.0
     }
@@ -39,7 +40,7 @@ impl fmt::Debug for ActorId {
 
 /// Who sent a message, to whom, why and when.
 #[device]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Element)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Element)]
 #[non_exhaustive]
 pub struct Envelope {
     /// The sender.
@@ -56,7 +57,7 @@ pub struct Envelope {
 }
 
 /// A message in its envelope.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Element)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Element)]
 #[non_exhaustive]
 pub struct Letter<M: Element> {
     /// Where it comes from.

@@ -22,6 +22,7 @@ pub struct Timestamp {
 impl Timestamp {
     /// A stamp from its parts. `physical` has 52 bits, which last until 2112, and `counter` has 12. A
     /// greater value is taken as the greatest.
+    #[must_use]
     pub fn new(physical: u64, counter: u32, node: u32) -> Self {
         let counter = u64::from(counter.min((1 << COUNTER_BITS) - 1));
         let time = time_at(physical) | counter;
@@ -29,16 +30,19 @@ impl Timestamp {
     }
 
     /// Microseconds since the Unix epoch: the latest wall time that its clock had heard of.
+    #[must_use]
     pub fn physical(self) -> u64 {
         self.time >> COUNTER_BITS
     }
 
     /// Orders the events that have one physical time.
+    #[must_use]
     pub fn counter(self) -> u32 {
         (self.time % (1 << COUNTER_BITS)) as u32
     }
 
     /// Whose clock gave it: for an actor the number of its id, and for a context's host 0.
+    #[must_use]
     pub fn node(self) -> u32 {
         self.node
     }
@@ -81,7 +85,7 @@ impl fmt::Debug for Timestamp {
 
 /// A stamp was too far ahead of the wall clock to be believed. The clock is as it was.
 #[device]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Element)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Element)]
 #[non_exhaustive]
 pub struct Skew {
     /// How far, in microseconds.

@@ -19,7 +19,7 @@ pub trait Binning<T: Element>: Element {
 }
 
 /// Counts the integer `n` in bin `n`, and no negative one.
-#[derive(Clone, Copy, Debug, Element)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Element)]
 pub struct ByValue;
 
 #[device]

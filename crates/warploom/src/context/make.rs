@@ -9,6 +9,7 @@ impl Context {
     /// Takes over a vector. It is copied to a device when a task there needs it; on the CPU, a vector
     /// of numbers is never copied.
     #[track_caller]
+    #[must_use]
     pub fn data<T: Element>(&self, elements: Vec<T>) -> Data<[T]> {
         let shape = <[T]>::__axes(elements.len());
         Data::new(
@@ -21,6 +22,7 @@ impl Context {
 
     /// Makes a scalar that kernels can read, change or reduce into.
     #[track_caller]
+    #[must_use]
     pub fn scalar<T: Element>(&self, value: T) -> Data<T> {
         let initial = Initial::Host(T::__encode(vec![value]));
         Data::new(self.flow(), self.home(), T::__axes(()), initial)
@@ -55,6 +57,7 @@ impl Context {
     /// A kernel takes it as `&()` or `&mut ()`, or through
     /// [`ordered_by`](crate::KernelCall::ordered_by).
     #[track_caller]
+    #[must_use]
     pub fn token(&self) -> Data<()> {
         let (one, size) = (Region::row(0..1), Size::WEIGHTLESS);
         Data::sized(self.flow(), self.home(), one, size, Initial::Unspecified)

@@ -166,11 +166,13 @@ impl Context {
     }
 
     /// Where this handle's tasks run.
+    #[must_use]
     pub fn place(&self) -> &Place {
         &self.place
     }
 
     /// How they run there, or on a grid's first place.
+    #[must_use]
     pub fn engine(&self) -> Engine {
         let opened = self.site.as_ref().map(|site| site.device.info().engine);
         let first = self.place.iter().find_map(Place::as_single);
@@ -199,11 +201,13 @@ impl Context {
     }
 
     /// What the context has done so far.
+    #[must_use]
     pub fn counters(&self) -> Counters {
         self.flow().counters()
     }
 
     /// The times of the [timed](Self::timed) tasks that have ended, by name and longest first.
+    #[must_use]
     pub fn timings(&self) -> Vec<TaskTime> {
         self.flow().timings()
     }
@@ -225,6 +229,7 @@ impl Context {
     /// assert_eq!((sectors.actual, sectors.ideal), (32, 4));
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    #[must_use]
     pub fn profile(&self) -> Profile {
         self.flow().profile()
     }
@@ -244,6 +249,7 @@ impl Context {
     /// assert!(ctx.kernels()[0].source(warploom::Language::Cuda).contains("__global__"));
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    #[must_use]
     pub fn kernels(&self) -> Vec<BuiltKernel> {
         self.flow().kernels().into_iter().map(BuiltKernel).collect()
     }

@@ -96,13 +96,14 @@ impl Context {
 ///
 /// A replay is ordered with other tasks by its data, just as its tasks would be. The recording keeps
 /// that data alive, and its room on the devices, until it is dropped.
+#[must_use = "its tasks run only when it is replayed"]
 pub struct Recording {
     recorded: Recorded,
     name: Arc<str>,
 }
 
 /// What decides whether a [loop](Recording::replay_while) goes round again.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LoopDriver {
     /// The device, with no help from the host.

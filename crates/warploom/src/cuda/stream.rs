@@ -19,6 +19,7 @@ pub struct Stream<'a> {
 
 impl Stream<'_> {
     /// The `CUstream`, or `cudaStream_t`.
+    #[must_use]
     pub fn raw(&self) -> *mut c_void {
         self.task.stream.raw()
     }

@@ -58,6 +58,7 @@ const ONE_EACH: &str = "there is one for each use";
 macro_rules! accesses {
     ($($(#[$doc:meta])* $name:ident, $method:ident: $access:ident, $pointer:tt, $host:ident($get:ident), $store:expr, [$($mut:tt)?];)*) => {$(
         $(#[$doc])*
+        #[must_use = "it declares nothing until it is given to a task"]
         pub struct $name<C: ?Sized> {
             part: Part,
             len: usize,
@@ -68,6 +69,12 @@ macro_rules! accesses {
             $(#[$doc])*
             pub fn $method(&self) -> $name<C> {
                 $name { part: self.as_part(), len: self.region.len(), contents: PhantomData }
+            }
+        }
+
+        impl<C: ?Sized> Clone for $name<C> {
+            fn clone(&self) -> Self {
+                Self { part: self.part.clone(), ..*self }
             }
         }
 

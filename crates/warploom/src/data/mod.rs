@@ -138,11 +138,13 @@ impl<T: ?Sized> Data<T> {
 
 impl<T: Element> Data<[T]> {
     /// The number of elements. It never changes, and asking does not wait.
+    #[must_use]
     pub fn len(&self) -> usize {
         self.region.len()
     }
 
     /// Whether there are no elements.
+    #[must_use]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -150,12 +152,14 @@ impl<T: Element> Data<[T]> {
 
 impl<T: Element, const AXES: usize> Data<Array<T, AXES>> {
     /// The length of each axis. It never changes, and asking does not wait.
+    #[must_use]
     pub fn shape(&self) -> [usize; AXES] {
         std::array::from_fn(|axis| self.region.shape[3 - AXES + axis])
     }
 
     /// How many elements lie between neighbours on each axis, in every memory. Foreign code needs
     /// these for a [part](Self::part), which keeps those of the whole.
+    #[must_use]
     pub fn strides(&self) -> [usize; AXES] {
         let [plane, row] = self.region.strides;
         std::array::from_fn(|axis| [plane, row, 1][3 - AXES + axis])

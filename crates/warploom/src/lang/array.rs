@@ -41,12 +41,14 @@ pub struct Array<T, const AXES: usize>(PhantomData<T>);
 #[device]
 impl<T, const AXES: usize> Array<T, AXES> {
     /// Sees a slice, such as shared memory, as an array. It faults unless the lengths agree.
+    #[must_use]
     pub fn from_slice(elements: &[T], shape: [usize; AXES]) -> &Self {
         check_shape(elements.len(), shape);
         reshape(elements, shape)
     }
 
     /// Like [`from_slice`](Self::from_slice), for writing.
+    #[must_use]
     pub fn from_slice_mut(elements: &mut [T], shape: [usize; AXES]) -> &mut Self {
         check_shape(elements.len(), shape);
         reshape(elements, shape)
@@ -57,6 +59,7 @@ impl<T, const AXES: usize> Array<T, AXES> {
         let axes = cx.view(&arguments[0].pointee())?.axes;
         Ok(Val::array(axes.iter().map(|axis| axis.len.into())))
     })]
+    #[must_use]
     pub fn shape(&self) -> [usize; AXES] {
         in_kernels_only()
     }
@@ -67,6 +70,7 @@ impl<T, const AXES: usize> Array<T, AXES> {
     ///
     /// The index is in range on each axis.
     #[intrinsic(unchecked)]
+    #[must_use]
     pub unsafe fn get_unchecked(&self, index: [usize; AXES]) -> &T {
         in_kernels_only()
     }
@@ -77,6 +81,7 @@ impl<T, const AXES: usize> Array<T, AXES> {
     ///
     /// The index is in range on each axis.
     #[intrinsic(unchecked)]
+    #[must_use]
     pub unsafe fn get_unchecked_mut(&mut self, index: [usize; AXES]) -> &mut T {
         in_kernels_only()
     }

@@ -64,6 +64,7 @@ impl<T: AtomicElement> Atomic<T> {
     /// The same element, for accesses that need hold only among the threads of `scope`, or that
     /// must hold beyond the device.
     #[intrinsic(scoped)]
+    #[must_use]
     pub fn scoped(&self, scope: MemoryScope) -> &Self {
         in_kernels_only()
     }

@@ -24,18 +24,21 @@ pub struct Block(());
 impl Block {
     /// This thread's number in the block, from 0.
     #[intrinsic(|_, _| Ok(Val::Scalar(Input::ThreadRank.into())))]
+    #[must_use]
     pub fn rank(self) -> usize {
         in_kernels_only()
     }
 
     /// The number of threads in the block.
     #[intrinsic(|cx, _| Ok(Operand::constant(u64::from(cx.builder.kernel.block_size)).into()))]
+    #[must_use]
     pub fn size(self) -> usize {
         in_kernels_only()
     }
 
     /// This block's number in the whole launch, from 0.
     #[intrinsic(|cx, _| Ok(cx.block_in(GroupOf::Launch).into()))]
+    #[must_use]
     pub fn index(self) -> usize {
         in_kernels_only()
     }
@@ -46,6 +49,7 @@ impl Block {
     }
 
     /// The innermost level's scratch memory. See [`Group::storage`].
+    #[must_use]
     pub fn storage<T: SharedElement>(self) -> Shared<[T]> {
         self.group().storage::<T>()
     }
@@ -58,12 +62,14 @@ impl Block {
         cx.remark(&array.pointee(), None, purpose);
         Ok(array)
     })]
+    #[must_use]
     pub fn shared<T: SharedElement, const N: usize>(self) -> Shared<[T; N]> {
         in_kernels_only()
     }
 
     /// The `value` of the thread numbered `rank`, which is the same number in every thread. If
     /// that thread has returned or does not exist, the caller's own.
+    #[must_use]
     pub fn broadcast<T: Element>(self, value: T, rank: usize) -> T {
         self.group().require_con("broadcast");
         let (sent, mut slot) = (self.shared::<Atomic<u32>, 1>(), self.shared::<T, 1>());
@@ -83,6 +89,7 @@ impl Block {
     }
 
     /// Gives every thread the combination of all their values, in order of rank.
+    #[must_use]
     pub fn reduce<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.group().require_con("reduce");
         let in_warp = self.warp().reduce(value, op);
@@ -91,6 +98,7 @@ impl Block {
     }
 
     /// Combines the values of the threads up to this one, itself included.
+    #[must_use]
     pub fn scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.group().require_con("scan");
         let in_warp = self.warp().scan(value, op);
@@ -99,6 +107,7 @@ impl Block {
     }
 
     /// Combines the values of the threads before this one. The first gets the identity.
+    #[must_use]
     pub fn exclusive_scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.group().require_con("exclusive_scan");
         let in_warp = self.warp().scan(value, op);

@@ -48,11 +48,13 @@ pub struct Group(());
 impl Group {
     /// This thread's number in the group, from 0. The threads of each inner group are consecutive.
     #[intrinsic(|cx, arguments| Ok(cx.rank_in(group_of(&arguments[0])).into()))]
+    #[must_use]
     pub fn rank(self) -> usize {
         in_kernels_only()
     }
 
     /// The number of threads in the group.
+    #[must_use]
     pub fn size(self) -> usize {
         self.blocks() * self.block().size()
     }
@@ -62,6 +64,7 @@ impl Group {
         GroupOf::Block => cx.block_in(cx.levels.around_block()),
         GroupOf::Grid | GroupOf::Launch => cx.own_place(),
     }.into()))]
+    #[must_use]
     pub fn index(self) -> usize {
         in_kernels_only()
     }
@@ -71,12 +74,14 @@ impl Group {
         GroupOf::Block => cx.blocks_in(cx.levels.around_block()),
         GroupOf::Grid | GroupOf::Launch => cx.place_count(),
     }.into()))]
+    #[must_use]
     pub fn count(self) -> usize {
         in_kernels_only()
     }
 
     /// This thread's group at the next level in.
     #[intrinsic(|cx, arguments| cx.inner(group_of(&arguments[0])).map(Val::from))]
+    #[must_use]
     pub fn inner(self) -> Self {
         in_kernels_only()
     }
@@ -90,6 +95,7 @@ impl Group {
     /// The level's scratch memory, with as many elements as the hierarchy gives it. They are
     /// unspecified at first. Every call gives the same memory, and must name the same `T`.
     #[intrinsic(|cx, arguments| cx.storage::<T>(group_of(&arguments[0])))]
+    #[must_use]
     pub fn storage<T: SharedElement>(self) -> Shared<[T]> {
         in_kernels_only()
     }
@@ -108,6 +114,7 @@ impl Group {
 
     /// Gives every thread the combination of all their values, in order of rank. All get the same
     /// bits, on every run with the same widths.
+    #[must_use]
     pub fn reduce<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.require_con("reduce");
         relay::reduce(self, value, op)

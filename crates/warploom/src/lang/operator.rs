@@ -56,7 +56,7 @@ macro_rules! operators {
         $(#[$doc])*
         ///
         /// It applies to numbers, and to arrays element by element.
-        #[derive(Clone, Copy, Debug, Element)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Element)]
         pub struct $name;
 
         #[device]

@@ -87,11 +87,13 @@ impl<T: Element, Op: Operator<T>> Reduce<[T], Op> {
     }
 
     /// The number of elements.
+    #[must_use]
     pub fn len(self) -> usize {
         self.partials().len()
     }
 
     /// Whether there are no elements.
+    #[must_use]
     pub fn is_empty(self) -> bool {
         self.len() == 0
     }

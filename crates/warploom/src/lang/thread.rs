@@ -14,11 +14,13 @@ use crate::{Block, Element, Group, Operator, Shared, SharedElement, Warp, device
 
 /// A position or an extent. `x` is the fastest axis, and so the last of a launch's widths.
 #[device]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Element)]
-#[allow(missing_docs, reason = "each is the axis of that name")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Element)]
 pub struct Dim3 {
+    /// Along a row.
     pub x: usize,
+    /// From row to row.
     pub y: usize,
+    /// From plane to plane.
     pub z: usize,
 }
 
@@ -32,11 +34,13 @@ pub struct Thread(());
 #[device]
 impl Thread {
     /// This thread's number in the whole launch, from 0. A block's threads are consecutive.
+    #[must_use]
     pub fn rank(self) -> usize {
         self.launch().rank()
     }
 
     /// The number of threads in the whole launch.
+    #[must_use]
     pub fn size(self) -> usize {
         self.launch().size()
     }
@@ -47,6 +51,7 @@ impl Thread {
     }
 
     /// The outermost level's scratch memory. See [`Group::storage`].
+    #[must_use]
     pub fn storage<T: SharedElement>(self) -> Shared<[T]> {
         self.launch().storage::<T>()
     }
@@ -57,62 +62,73 @@ impl Thread {
     }
 
     /// Gives every thread of the launch the combination of all their values. See [`Group::reduce`].
+    #[must_use]
     pub fn reduce<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.launch().reduce(value, op)
     }
 
     /// This thread's group at the second level from the outside.
+    #[must_use]
     pub fn inner(self) -> Group {
         self.launch().inner()
     }
 
     /// The blocks on this thread's place, however many levels there are.
     #[intrinsic(|_, _| Ok(GroupOf::Grid.into()))]
+    #[must_use]
     pub fn grid(self) -> Group {
         in_kernels_only()
     }
 
     /// This thread's block.
+    #[must_use]
     pub fn block(self) -> Block {
         self.launch().block()
     }
 
     /// This thread's warp.
+    #[must_use]
     pub fn warp(self) -> Warp {
         self.block().warp()
     }
 
     /// The number of this thread's place among those of the launch, from 0.
+    #[must_use]
     pub fn place(self) -> usize {
         self.grid().index()
     }
 
     /// This thread's position in its block.
     #[intrinsic(|cx, _| Ok(dim3(thread_idx(cx))))]
+    #[must_use]
     pub fn thread_idx(self) -> Dim3 {
         in_kernels_only()
     }
 
     /// The position of this thread's block in the launch or, with three levels, in its place.
     #[intrinsic(|cx, _| Ok(dim3(block_idx(cx))))]
+    #[must_use]
     pub fn block_idx(self) -> Dim3 {
         in_kernels_only()
     }
 
     /// The extent of a block, in threads.
     #[intrinsic(|cx, _| Ok(dim3(block_dim(cx))))]
+    #[must_use]
     pub fn block_dim(self) -> Dim3 {
         in_kernels_only()
     }
 
     /// The extent in blocks of the launch or, with three levels, of each place.
     #[intrinsic(|cx, _| Ok(dim3(grid_dim(cx))))]
+    #[must_use]
     pub fn grid_dim(self) -> Dim3 {
         in_kernels_only()
     }
 
     /// This thread's position in the whole launch: `block_idx * block_dim + thread_idx`. With three
     /// levels, the places lie side by side along `x`.
+    #[must_use]
     pub fn global_idx(self) -> Dim3 {
         let (block, width, thread) = (self.launch_idx(), self.block_dim(), self.thread_idx());
         Dim3 {

@@ -22,11 +22,13 @@ pub struct Warp(());
 impl Warp {
     /// This thread's lane, from 0.
     #[intrinsic(|_, _| Ok(Val::Scalar(Input::Lane.into())))]
+    #[must_use]
     pub fn rank(self) -> usize {
         in_kernels_only()
     }
 
     /// The number of lanes in the warp, active or not.
+    #[must_use]
     pub fn size(self) -> usize {
         let threads = self.block().size();
         if threads.is_multiple_of(WARP) {
@@ -38,6 +40,7 @@ impl Warp {
 
     /// This warp's number in its block, from 0.
     #[intrinsic(|_, _| Ok(Val::Scalar(Input::Warp.into())))]
+    #[must_use]
     pub fn index(self) -> usize {
         in_kernels_only()
     }
@@ -52,21 +55,25 @@ impl Warp {
     }
 
     /// The `value` of the lane numbered `lane`.
+    #[must_use]
     pub fn shuffle<T: Element>(self, value: T, lane: usize) -> T {
         self.exchange(value, narrow(lane))
     }
 
     /// The `value` of the lane `delta` above this one.
+    #[must_use]
     pub fn shuffle_down<T: Element>(self, value: T, delta: usize) -> T {
         self.exchange(value, self.rank() as u32 + narrow(delta))
     }
 
     /// The `value` of the lane `delta` below this one.
+    #[must_use]
     pub fn shuffle_up<T: Element>(self, value: T, delta: usize) -> T {
         self.exchange(value, (self.rank() as u32).wrapping_sub(narrow(delta)))
     }
 
     /// The `value` of the lane whose number differs from this one's in the bits of `mask`.
+    #[must_use]
     pub fn shuffle_xor<T: Element>(self, value: T, mask: usize) -> T {
         self.exchange(value, self.rank() as u32 ^ narrow(mask))
     }
@@ -76,31 +83,37 @@ impl Warp {
         let condition = cx.scalar(&arguments[1])?;
         Ok(cx.builder.compute(Expr::Ballot(condition)).into())
     })]
+    #[must_use]
     pub fn ballot(self, condition: bool) -> u32 {
         in_kernels_only()
     }
 
     /// A bit for each active lane.
+    #[must_use]
     pub fn active_mask(self) -> u32 {
         self.ballot(true)
     }
 
     /// Whether `condition` holds in every active lane.
+    #[must_use]
     pub fn all(self, condition: bool) -> bool {
         self.ballot(!condition) == 0
     }
 
     /// Whether `condition` holds in some active lane.
+    #[must_use]
     pub fn any(self, condition: bool) -> bool {
         self.ballot(condition) != 0
     }
 
     /// The `value` of the lane numbered `rank`, which is the same number in every lane.
+    #[must_use]
     pub fn broadcast<T: Element>(self, value: T, rank: usize) -> T {
         self.shuffle(value, rank)
     }
 
     /// Gives every active lane the combination of all their values, in order of rank.
+    #[must_use]
     pub fn reduce<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         let active = self.active_mask();
         if active == u32::MAX {
@@ -111,6 +124,7 @@ impl Warp {
     }
 
     /// Combines the values of the active lanes up to this one, itself included.
+    #[must_use]
     pub fn scan<T: Element, Op: Operator<T>>(self, mut value: T, op: Op) -> T {
         let active = self.active_mask();
         if active != u32::MAX {
@@ -126,6 +140,7 @@ impl Warp {
     }
 
     /// Combines the values of the active lanes before this one. The first gets the identity.
+    #[must_use]
     pub fn exclusive_scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.shift(self.scan(value, op), Op::identity())
     }

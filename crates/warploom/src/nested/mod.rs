@@ -90,17 +90,20 @@ impl Thread {
     /// How many launches lie between the host's and this one: 0 in a kernel that the host launched,
     /// and 1 in its children. A continuation has the depth of the grid that launched it.
     #[intrinsic(|cx, _| Ok(cx.launch_depth().into()))]
+    #[must_use]
     pub fn depth(self) -> usize {
         in_kernels_only()
     }
 
     /// The greatest depth that a child may have: [`max_depth`](crate::ContextBuilder::max_depth).
+    #[must_use]
     pub fn max_depth(self) -> usize {
         max_depth()
     }
 
     /// The most launches that may be waiting to begin:
     /// [`max_pending`](crate::ContextBuilder::max_pending).
+    #[must_use]
     pub fn max_pending(self) -> usize {
         max_pending()
     }

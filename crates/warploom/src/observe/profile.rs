@@ -36,6 +36,7 @@ impl Profile {
     }
 
     /// Each line that accessed memory or branched, in order of file and number.
+    #[must_use]
     pub fn lines(&self) -> &[LineProfile] {
         &self.0
     }

@@ -82,11 +82,13 @@ impl From<DeviceName> for Place {
 
 impl Place {
     /// `cpu`.
+    #[must_use]
     pub fn cpu() -> Self {
         DeviceName::Cpu.into()
     }
 
     /// `cpu-interp`.
+    #[must_use]
     pub fn cpu_interp() -> Self {
         DeviceName::CpuInterp.into()
     }
@@ -108,17 +110,20 @@ impl Place {
     /// assert!(total.get().unwrap_err().to_string().contains("data race on `*total`"));
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    #[must_use]
     pub fn check() -> Self {
         DeviceName::Check(0).into()
     }
 
     /// `cuda:N`.
+    #[must_use]
     pub fn cuda(ordinal: usize) -> Self {
         DeviceName::Cuda(ordinal).into()
     }
 
     /// `wgpu:N`: an adapter of Vulkan, Metal or DirectX 12. Discrete GPUs have the first numbers, and
     /// software adapters the last. Opening one needs this crate's `wgpu` feature.
+    #[must_use]
     pub fn wgpu(ordinal: usize) -> Self {
         DeviceName::Wgpu(ordinal).into()
     }
@@ -131,6 +136,7 @@ impl Place {
     ///
     /// It is a `CUstream` of that GPU's primary context, or of a green context on it, and it outlives
     /// each context that is given the place.
+    #[must_use]
     pub unsafe fn cuda_stream(ordinal: usize, stream: *mut c_void) -> Self {
         Self::share(
             DeviceName::Cuda(ordinal),
@@ -139,6 +145,7 @@ impl Place {
     }
 
     /// A grid of every CUDA GPU, or the CPU if there is none.
+    #[must_use]
     pub fn all_devices() -> Self {
         match warploom_cuda::gpu_count() {
             Ok(count @ 1..) => Self::grid((0..count).map(Self::cuda)),
@@ -149,12 +156,14 @@ impl Place {
 
     /// `sim:0..N`: a grid of devices on the CPU, each with a memory of its own to which data is really
     /// copied. A program for several GPUs runs on them anywhere, and copies the same bytes.
+    #[must_use]
     pub fn simulated(devices: usize) -> Self {
         Self::grid((0..devices).map(|number| DeviceName::Simulated(number).into()))
     }
 
     /// These places in order, with the members of any grid among them in its stead. A grid of one place
     /// is that place. One of none, or of more than 4,096, is an error to use.
+    #[must_use]
     pub fn grid(places: impl IntoIterator<Item = Self>) -> Self {
         let mut members = Vec::new();
         for place in places {
@@ -179,16 +188,19 @@ impl Place {
     }
 
     /// The number of single places in it.
+    #[must_use]
     pub fn len(&self) -> usize {
         self.members().len()
     }
 
     /// Whether it is a grid of no places.
+    #[must_use]
     pub fn is_empty(&self) -> bool {
         self.members().is_empty()
     }
 
     /// The single place with this number, if there is one.
+    #[must_use]
     pub fn get(&self, number: usize) -> Option<&Self> {
         self.members().get(number)
     }

@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Hierarchy, Plan, Result};
 
 /// How many blocks of a kernel can be running at once on a place. It comes from
 /// [`Context::occupancy`](crate::Context::occupancy).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Occupancy {
     /// The threads in each.
@@ -26,6 +26,7 @@ pub struct Occupancy {
 
 impl Occupancy {
     /// The most on the whole place. That is its largest cooperative grid, and the smallest that fills it.
+    #[must_use]
     pub fn blocks(&self) -> usize {
         self.blocks_per_processor * self.processors
     }

@@ -14,7 +14,7 @@ use crate::{Hierarchy, Place};
 /// ```text
 /// con(264).con(256), cooperative: 128 blocks on cuda:0/split2:0, 136 blocks on cuda:0/split2:1
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Plan {
     pub(super) hierarchy: Hierarchy,
     pub(super) blocks: Vec<(Place, u64)>,
@@ -38,6 +38,7 @@ impl Plan {
     }
 
     /// The threads in a block.
+    #[must_use]
     pub fn block_size(&self) -> usize {
         self.width(0).count() as usize
     }
@@ -50,6 +51,7 @@ impl Plan {
     }
 
     /// Whether each place's blocks all run at once.
+    #[must_use]
     pub fn is_cooperative(&self) -> bool {
         self.hierarchy.concurrency() == Concurrency::Cooperative
     }

@@ -84,7 +84,7 @@ fn look_up(me: Actor<usize>, _: &mut u8, last: usize, table: &[u32]) -> u32 {
         return found;
     }
     block.sync();
-    me.peer(found as usize);
+    _ = me.peer(found as usize);
     found
 }
 

@@ -51,26 +51,31 @@ impl<M: Element> Actor<M> {
     /// The thread, for its block's ranks, barriers and collectives. Its launch has a block for each actor
     /// of the group, and a barrier across that needs a [broadcast](super::Actors::broadcast).
     #[intrinsic(|_, _| Ok(GroupOf::Launch.into()))]
+    #[must_use]
     pub fn thread(self) -> Thread {
         in_kernels_only()
     }
 
     /// Its address.
+    #[must_use]
     pub fn id(self) -> ActorId {
         own_id()
     }
 
     /// Its position in its group, from 0.
+    #[must_use]
     pub fn index(self) -> usize {
         own_index()
     }
 
     /// The number of actors in its group.
+    #[must_use]
     pub fn group_size(self) -> usize {
         self.thread().grid_dim().x
     }
 
     /// The address of the actor at a position in its group.
+    #[must_use]
     pub fn peer(self, index: usize) -> ActorId {
         let actors = self.group_size();
         assert!(
@@ -82,6 +87,7 @@ impl<M: Element> Actor<M> {
 
     /// That of the message being handled.
     #[intrinsic(|cx, arguments| cx.read(&arguments[0].pointee()))]
+    #[must_use]
     pub fn envelope(self) -> Envelope {
         in_kernels_only()
     }
@@ -102,6 +108,7 @@ impl<M: Element> Actor<M> {
 
     /// The time on its [clock](super::Clock), which is after the stamp of each message that it has
     /// received. The wall clock is read once for each run of the handler.
+    #[must_use]
     pub fn now(self) -> Timestamp {
         time::now()
     }

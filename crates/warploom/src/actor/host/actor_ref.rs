@@ -91,11 +91,13 @@ impl<M: Element, R: Element> ActorRef<M, R> {
     }
 
     /// Its address, for other actors to [send](crate::actor::Actor::send) to.
+    #[must_use]
     pub fn id(&self) -> ActorId {
         self.handle.id()
     }
 
     /// What has become of it.
+    #[must_use]
     pub fn status(&self) -> Status {
         let Handle { group, index, .. } = &*self.handle;
         match group.with_post(*index, |post| post.status.clone()) {

@@ -38,6 +38,7 @@ impl<R: Element> Reply<R> {
     }
 
     /// That of the message which was sent.
+    #[must_use]
     pub fn envelope(&self) -> Envelope {
         self.asked
     }

@@ -93,6 +93,7 @@ impl Context {
     }
 
     /// The host's clock, which stamps what it sends to actors and hears of what they send back.
+    #[must_use]
     pub fn clock(&self) -> &Clock {
         self.tenancy().clock()
     }

@@ -24,7 +24,6 @@ use crate::{Int, Number, device};
 /// assert_eq!(gelu(0.0_f32), 0.0);
 /// ```
 #[built_in(__Floats)]
-#[allow(missing_docs, reason = "each is the standard item of that name")]
 pub trait Float: Number + Neg<Output = Self> {
     /// The unsigned integer of the same width.
     type Bits: Int;

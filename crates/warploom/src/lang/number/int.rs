@@ -27,7 +27,6 @@ use crate::{Number, device};
 /// assert_eq!(gray(2_u8), 3);
 /// ```
 #[built_in(__Ints)]
-#[allow(missing_docs, reason = "each is the standard item of that name")]
 pub trait Int:
     Number
     + Eq

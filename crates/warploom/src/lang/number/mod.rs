@@ -57,6 +57,7 @@ pub trait Number:
     const MAX: Self;
 
     /// Converts as `as` does. To or from `f16` and `bf16`, it goes by way of `f32`.
+    #[must_use]
     fn cast<U: Number>(self) -> U {
         convert(self)
     }
