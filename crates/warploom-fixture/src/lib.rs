@@ -2,6 +2,30 @@
 
 #![forbid(unsafe_code)]
 #![deny(warnings)]
+// `warnings` does not reach a lint that is denied by name, and neither does a macro's `allow` of it.
+#![deny(
+    future_incompatible,
+    let_underscore,
+    nonstandard_style,
+    rust_2018_idioms,
+    unused
+)]
+#![deny(
+    missing_copy_implementations,
+    missing_debug_implementations,
+    missing_docs
+)]
+#![deny(
+    trivial_casts,
+    trivial_numeric_casts,
+    unreachable_pub,
+    unused_lifetimes,
+    unused_qualifications
+)]
+#![deny(clippy::all, clippy::pedantic)]
+
+/// Code that is hard on the macros.
+pub mod hygiene;
 
 use std::ops::Add;
 
@@ -47,6 +71,7 @@ const NEIGHBOUR_WEIGHT: i32 = -1;
 #[device]
 impl Stencil {
     /// Repeats the element at each end.
+    #[must_use]
     pub const fn clamped(centre: i16) -> Self {
         let edge = Edge::Clamped;
         Self { centre, edge }
@@ -62,6 +87,10 @@ impl Stencil {
     }
 
     /// The weighted sum around `x[i]`.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such element.
     pub fn apply<T: Linear>(&self, x: &[T], i: usize) -> T {
         assert!(i < x.len(), "{self:?} has no element {i}");
         let sides = self.neighbours(i, x.len()).map(|side| x[side]);
@@ -71,7 +100,7 @@ impl Stencil {
         )
     }
 
-    fn neighbours(&self, i: usize, len: usize) -> [usize; 2] {
+    fn neighbours(self, i: usize, len: usize) -> [usize; 2] {
         match self.edge {
             Edge::Clamped => [i.saturating_sub(1), std::cmp::min(i + 1, len - 1)],
             Edge::Wrapped => [(i + len - 1) % len, (i + 1) % len],

@@ -9,12 +9,12 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, Error, FnArg, GenericArgument, GenericParam, Generics, Ident, ItemFn, Meta, Pat,
-    PatType, PathArguments, Result, Type, parse_quote,
+    Error, FnArg, GenericArgument, GenericParam, Generics, Ident, ItemFn, Pat, PatType,
+    PathArguments, Result, Type, parse_quote,
 };
 
 use crate::overloads;
-use crate::sibling::Function;
+use crate::sibling::{self, Function};
 use crate::unsupported::unsupported;
 
 pub struct HostFunction<'a> {
@@ -75,13 +75,15 @@ impl<'a> HostFunction<'a> {
             block,
             ..
         } = self.item;
-        let host_attributes = attrs.iter().map(expectation_as_allowance);
+        let host_attributes = attrs.iter().filter(|a| !sibling::is_allowance(a));
+        let allowances = sibling::allowances(attrs);
         let body_attributes = attrs.iter().filter(|a| !a.path().is_ident("doc"));
         let inputs = self.arguments.iter().map(|argument| &argument.input);
         let (safety, name) = (&sig.safety, &sig.ident);
         let (declared, _, bounds) = self.generics.split_for_impl();
         quote! {
             #(#host_attributes)*
+            #allowances
             #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
             #[allow(clippy::used_underscore_binding)]
             #vis #safety fn #name #declared (#(#inputs),*) -> #output #bounds {
@@ -89,6 +91,8 @@ impl<'a> HostFunction<'a> {
                 const _: () = {
                     #(#body_attributes)*
                     #[allow(dead_code, clippy::too_many_arguments)]
+                    // A parameter's form is its access, and not a matter of style.
+                    #[allow(clippy::trivially_copy_pass_by_ref, clippy::needless_pass_by_value)]
                     #sig #block
                 };
 
@@ -113,17 +117,6 @@ pub fn parameters(item: &ItemFn) -> Result<Vec<&PatType>> {
         FnArg::Receiver(_) => Err(Error::new_spanned(input, "a kernel is a free function")),
     });
     inputs.collect()
-}
-
-/// The host function has the user's names but not the body, so a lint may or may not fire on it.
-fn expectation_as_allowance(attribute: &Attribute) -> TokenStream {
-    match &attribute.meta {
-        Meta::List(list) if list.path.is_ident("expect") => {
-            let lints = &list.tokens;
-            quote!(#[allow(#lints)])
-        }
-        _ => quote!(#attribute),
-    }
 }
 
 /// Lets a kernel write `x[i] = ..` to an `Out` or a `Shared` as it would to a `&mut [T]`.

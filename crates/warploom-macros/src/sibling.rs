@@ -22,8 +22,8 @@ use crate::{overloads, unsupported};
 pub struct Function {
     pub signature: Signature,
     source: Source,
-    /// The `#[cfg]`s that its sibling must share.
-    conditions: Vec<Attribute>,
+    /// The attributes that its twin must share.
+    pub shared: TokenStream,
 }
 
 /// What a function's twin is made from.
@@ -40,13 +40,28 @@ pub fn name(name: &Ident) -> Ident {
     format_ident!("__kernel_{}", name, span = name.span())
 }
 
-/// The attributes of generated code.
+/// The attributes of generated code. `warnings` does not reach a lint that the user denies by name, but
+/// to name one that they forbid is an error, so these name only what our own code sets off.
 pub fn generated() -> TokenStream {
     quote! {
         #[doc(hidden)]
         #[allow(warnings, unused, overflowing_literals, arithmetic_overflow)]
+        #[allow(non_camel_case_types, non_snake_case)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
     }
+}
+
+/// Each `#[allow]` and `#[expect]`, for a copy of the code that has them. A lint may or may not fire there.
+pub fn allowances(attributes: &[Attribute]) -> TokenStream {
+    let lists = attributes.iter().filter(|a| is_allowance(a));
+    let lints = lists
+        .flat_map(|a| a.meta.require_list())
+        .map(|list| &list.tokens);
+    quote!(#(#[allow(#lints)])*)
+}
+
+pub fn is_allowance(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("allow") || attribute.path().is_ident("expect")
 }
 
 impl Function {
@@ -70,10 +85,11 @@ impl Function {
         // The standard library has reserved `erf` and `erfc`, with our meaning.
         attributes.insert(0, parse_quote!(#[allow(unstable_name_collisions)]));
         let conditions = attributes.iter().filter(|a| a.path().is_ident("cfg"));
+        let allowances = allowances(attributes);
         Ok(Self {
             signature: signature.clone(),
             source,
-            conditions: conditions.cloned().collect(),
+            shared: quote!(#(#conditions)* #allowances),
         })
     }
 
@@ -105,8 +121,8 @@ impl Function {
 
     /// The sibling, under `signature`: [`Self::sibling_signature`] as the caller has adapted it.
     pub fn sibling(&self, visibility: impl quote::ToTokens, signature: &Signature) -> TokenStream {
-        let (conditions, generated) = (&self.conditions, generated());
-        let heading = quote!(#(#conditions)* #generated #visibility #signature);
+        let (shared, generated) = (&self.shared, generated());
+        let heading = quote!(#shared #generated #visibility #signature);
         if let Source::Declaration = self.source {
             return quote!(#heading;);
         }

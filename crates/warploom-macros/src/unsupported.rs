@@ -3,7 +3,7 @@
 use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{
-    Attribute, Block, Error, Expr, ExprCall, ExprMethodCall, Item, PathArguments, Result,
+    Attribute, Block, Error, Expr, ExprCall, ExprMethodCall, Item, Path, PathArguments, Result,
     ReturnType, Signature, Type, TypePath,
 };
 
@@ -80,7 +80,9 @@ impl Visit<'_> for Search {
                 _ => 0,
             };
             let name = last.ident.to_string();
-            if is_collection(&name) || (name == "Vec" || is_pointer(&name)) && arguments == 1 {
+            if (is_collection(&name) || name == "Vec" && arguments == 1)
+                && may_be_standard(&ty.path, 1)
+            {
                 self.refuse_heap(ty, name);
             }
         }
@@ -91,10 +93,10 @@ impl Visit<'_> for Search {
         if let Expr::Path(function) = &*call.func
             && let Some(owner) = function.path.segments.iter().nth_back(1)
         {
-            // A `Box` or an `Arc` may be the user's geometry, but then it is not made of one value.
+            // A `Vec` may be the user's geometry, but then it is not made of one value.
             let (name, arguments) = (owner.ident.to_string(), call.args.len());
             let is_vector = name == "Vec" && arguments <= 1;
-            if is_collection(&name) || is_vector || is_pointer(&name) && arguments == 1 {
+            if (is_collection(&name) || is_vector) && may_be_standard(&function.path, 2) {
                 self.refuse_heap(function, name);
             }
         }
@@ -115,6 +117,9 @@ fn is_collection(name: &str) -> bool {
     names.split(' ').any(|collection| collection == name)
 }
 
-fn is_pointer(name: &str) -> bool {
-    matches!(name, "Box" | "Rc" | "Arc")
+/// Whether what comes before a path's last `names` could lead to the standard library. So `self::Vec` is
+/// the user's. A `Box` or an `Arc` is theirs too often to go by its name, and is left to rustc.
+fn may_be_standard(path: &Path, names: usize) -> bool {
+    let root = &path.segments[0].ident;
+    path.segments.len() == names || root == "std" || root == "alloc"
 }

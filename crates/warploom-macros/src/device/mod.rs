@@ -10,7 +10,7 @@ use quote::quote;
 use syn::{Error, ImplItem, Item, ItemImpl, Result};
 
 use crate::overloads;
-use crate::sibling::Function;
+use crate::sibling::{self, Function};
 use crate::twin::Owner;
 
 pub use function::{namesake, take_generics};
@@ -51,10 +51,12 @@ fn inherent(mut block: ItemImpl) -> Result<TokenStream> {
     let (mut generics, ty) = (block.generics.clone(), &block.self_ty);
     overloads::mirror_generics(&mut generics);
     let (declared, _, bounds) = generics.split_for_impl();
+    let allowances = sibling::allowances(&block.attrs);
     Ok(quote! {
         #block
 
         #[doc(hidden)]
+        #allowances
         #[allow(clippy::multiple_inherent_impl, clippy::multiple_bound_locations)]
         impl #declared #ty #bounds { #(#siblings)* }
     })

@@ -29,7 +29,8 @@ pub fn expand(mut block: ItemImpl, mirror: &TokenStream) -> Result<TokenStream> 
         qualify.visit_signature_mut(&mut signature);
         qualify.visit_block_mut(&mut body);
     }
-    let twin = Function::new(&mut method.attrs, &signature, Some(&body), Owner::Trait)?.twin();
+    let function = Function::new(&mut method.attrs, &signature, Some(&body), Owner::Trait)?;
+    let (twin, shared) = (function.twin(), &function.shared);
     let parameters = signature.inputs.iter().map(|input| match input {
         FnArg::Typed(parameter) => parameter.ty.clone(),
         FnArg::Receiver(receiver) => match &receiver.kind {
@@ -42,11 +43,14 @@ pub fn expand(mut block: ItemImpl, mirror: &TokenStream) -> Result<TokenStream> 
         (block.generics.clone(), &block.self_ty, sibling::generated());
     overloads::mirror_generics(&mut generics);
     let (declared, _, bounds) = generics.split_for_impl();
+    let allowances = sibling::allowances(&block.attrs);
     Ok(quote! {
         #block
 
         #generated
+        #allowances
         impl #declared #mirror for #ty #bounds {
+            #shared
             fn __callee() -> ::warploom::__private::Callee {
                 let __arguments = ::warploom::__private::Probe::<(#(#parameters,)*)>::new();
                 #twin

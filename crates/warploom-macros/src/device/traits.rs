@@ -11,7 +11,7 @@ use crate::unsupported::unsupported;
 
 /// Required, so that an ordinary `impl` cannot override a method and keep the default's twin.
 fn reminder() -> TokenStream {
-    quote!(#[doc(hidden)] fn __put_the_device_attribute_on_this_impl() where Self: Sized)
+    quote!(#[doc(hidden)] fn __put_the_device_attribute_on_this_impl() where Self: ::core::marker::Sized)
 }
 
 /// Returns the trait, and its methods.
@@ -78,6 +78,8 @@ pub fn implementation(mut block: ItemImpl) -> Result<TokenStream> {
 fn signature(function: &Function) -> Signature {
     let mut signature = function.sibling_signature();
     let clause = signature.generics.make_where_clause();
-    clause.predicates.push(parse_quote!(Self: Sized));
+    clause
+        .predicates
+        .push(parse_quote!(Self: ::core::marker::Sized));
     signature
 }

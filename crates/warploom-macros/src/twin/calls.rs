@@ -97,7 +97,7 @@ impl Translator {
         (!self.methods.is_empty()).then(|| {
             quote! {
                 trait __KernelMethod { #(fn #names(&self) {})* }
-                impl<T: ?Sized + ::warploom::__private::require::HasThisMethodInKernels> __KernelMethod for T {}
+                impl<T: ?::core::marker::Sized + ::warploom::__private::require::HasThisMethodInKernels> __KernelMethod for T {}
             }
         })
     }

@@ -6,6 +6,7 @@
 //! what the standard method of the same name does.
 
 mod elements;
+mod heap;
 mod iterators;
 mod options;
 mod slices;
@@ -13,6 +14,7 @@ mod slices;
 pub use elements::{
     __Bools, __Comparables, __Elements, __Halves, __Integers, __Orderings, __Reals, __References,
 };
+pub use heap::__Pointers;
 pub use iterators::{__InclusiveRanges, __Iterators, __Ranges};
 pub use options::{__OptionalReferences, __Options, __Results};
 pub use slices::{__Arrays, __Slices};
