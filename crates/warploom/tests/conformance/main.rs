@@ -7,6 +7,7 @@ mod places;
 
 mod accumulation;
 mod algo;
+mod api;
 mod arrays;
 mod atomic_operations;
 mod atomics;
