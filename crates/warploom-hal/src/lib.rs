@@ -1,6 +1,9 @@
 //! The interface between Warploom's task flow and its back ends. This crate is an internal part
 //! of `warploom` and has no stable API.
 //!
+//! But `warploom` re-exports [`Capability`], [`Code`], [`Cost`], [`Engine`] and [`LineProfile`]. Those, with
+//! their methods and traits, may change only as its own API may.
+//!
 //! A [`Device`] compiles kernels, owns memory and runs *work*: a [`Launch`], a [`Transfer`], a run
 //! of a [`Graph`], or a call on a stream. It orders work by the [`Event`]s that it is given, lets
 //! all else overlap, and knows nothing of tasks or data.

@@ -22,7 +22,7 @@ pub struct LineProfile {
     pub paths: Cost,
 }
 
-/// A count, beside the least that it could have been.
+/// One measure of a [`LineProfile`]: a count, beside the least that it could have been.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Cost {
     /// What it was.

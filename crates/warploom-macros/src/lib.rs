@@ -1,4 +1,5 @@
-//! The macros of Warploom. Use them through the `warploom` crate, which documents them.
+//! The macros of Warploom. This crate is an internal part of `warploom` and has no stable API: use
+//! them through that, which documents them.
 //!
 //! Each attribute keeps the user's code for rustc to check, and gives each function a hidden
 //! *sibling* that leads to its *twin*: the function's syntax as constant data, with the types,

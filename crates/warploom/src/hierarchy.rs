@@ -85,6 +85,12 @@ pub(crate) struct Level {
 ///
 /// The default is `par(Auto).con(Auto)`. Kernel code builds one in the same way, for
 /// [`launch!`](crate::launch).
+///
+/// ```
+/// # use warploom::prelude::*;
+/// let tiles = par([4, 8]).con([16, 16]).scratch(256);
+/// assert_eq!(tiles.to_string(), "par([4, 8]).con([16, 16]).scratch(256)");
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Hierarchy {

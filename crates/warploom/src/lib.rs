@@ -22,7 +22,50 @@
 //! # }
 //! ```
 //!
-//! Start at [`Context`] for the host's side, and at [`kernel`] for the device's.
+//! That runs on a GPU if there is one, and else on the CPU. `WARPLOOM_PLACE=check` runs it under a
+//! [checker](Place::check) for races.
+//!
+//! # The words
+//!
+//! | Word | Meaning | Start at |
+//! |---|---|---|
+//! | Kernel | A Rust function that is compiled for every place. Calling it binds arguments and runs nothing. | [`kernel`], [`device`], [`Element`](trait@Element) |
+//! | Data | A cheap handle to values, with a replica in each memory that needs one | [`Data`] |
+//! | Task | One kernel call, host closure or foreign call, with the data that it touches | [`Context`] |
+//! | Place | Where tasks run: the CPU, a device, a share of one, or a grid of those | [`Place`] |
+//! | Hierarchy | The levels of a launch. [`par`] members are independent, and [`con`] members may meet. | [`Hierarchy`] |
+//! | Group | A thread's warp, block, grid or whole launch | [`Thread`] |
+//! | Actor | A resident kernel with a state, a mailbox and a clock | [`actor`](mod@actor) |
+//!
+//! # Where to look
+//!
+//! | To | See |
+//! |---|---|
+//! | Combine values across threads | [`Reduce`], [`Atomic`], [`Block`], [`Warp`] |
+//! | Sort, scan, select or count | [`algo`] |
+//! | Run the same tasks many times | [`Context::record`], [`Mode::Graph`] |
+//! | Launch kernels from kernels | [`launch!`] |
+//! | Use several devices | [`Context::on`], [`Context::partitioned`] |
+//! | Await results | [`Pending`] |
+//! | Run CUDA C++ or a CUDA library | [`cuda`] |
+//! | Handle a fault in a kernel | [`Error`] |
+//!
+//! The manual, with a page for each topic, is the repository's `docs` folder.
+//!
+//! # Features
+//!
+//! `wgpu`, which is off by default, adds the [places](Place::wgpu) of Vulkan, Metal and DirectX 12. The CPU
+//! and CUDA need no feature, and nothing but Rust to build.
+//!
+//! # Stability
+//!
+//! The API is what these pages show. What they hide, such as every name that starts with two underscores,
+//! is for the macros and may change in any release. So may the other `warploom-*` libraries, and the
+//! wording of messages. The one public dependency is version 2 of `half`, for [`f16`](struct@f16) and
+//! [`bf16`].
+//!
+//! The macros' output names `::warploom`. If you rename the dependency, write
+//! `extern crate its_name as warploom;` at your crate's root.
 
 // Lets this crate's own kernel code use the macros, whose output names `::warploom`.
 extern crate self as warploom;
@@ -70,7 +113,8 @@ pub use source::{BuiltKernel, Language};
 pub use space::IndexSpace;
 pub use warploom_hal::{Capability, Cost, Engine, LineProfile};
 
-/// Derives [`Element`](trait@Element) for a struct or an enum, which must also be `Copy`.
+/// Derives [`Element`](trait@Element) for a struct or an enum, which must also be `Copy`. The trait has an
+/// example.
 ///
 pub use warploom_macros::Element;
 
@@ -134,6 +178,21 @@ pub use warploom_macros::device;
 ///
 /// The body is ordinary Rust, and computes what a release build would. What kernels lack is a
 /// compile error.
+///
+/// ```
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn squares(i: usize, x: Out<[usize]>) {
+///     x[i] = i * i;
+/// }
+///
+/// let ctx = Context::new()?;
+/// let x = ctx.empty(4)?;
+/// let call = squares(&x); // a `KernelCall`
+/// ctx.parallel_for(4, call)?;
+/// assert_eq!(x.to_vec()?, [0, 1, 4, 9]);
+/// # Ok::<(), warploom::Error>(())
+/// ```
 ///
 /// Other kernels can [`launch!`] a thread kernel. For their sake it also declares a hidden type with
 /// its name, so a module beside it cannot have the name too.
@@ -262,7 +321,8 @@ pub mod prelude {
     };
 }
 
-/// What the macros' output and Warploom's own tests use. It may change in any release.
+/// What the macros' output and Warploom's own crates use. It is no part of the API, and may change in any
+/// release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::call::{Binder, bind, bind_actor};

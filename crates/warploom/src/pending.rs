@@ -14,6 +14,13 @@ use crate::{Error, ErrorKind, Result, inside};
 ///
 /// It took its turn among the tasks when it was made, so later tasks do not change it. It needs no
 /// polling to make progress, and dropping it discards only the result.
+///
+/// ```
+/// # use warploom::prelude::*;
+/// async fn total(x: &Data<[u32]>) -> warploom::Result<u32> {
+///     x.with_async(|x| x.iter().sum()).await
+/// }
+/// ```
 #[must_use = "dropping it discards the result"]
 pub struct Pending<T> {
     slot: Arc<Mutex<Slot<T>>>,

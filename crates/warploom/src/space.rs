@@ -7,6 +7,8 @@ use crate::call::First;
 /// The indices of a [`parallel_for`](crate::Context::parallel_for), for a kernel whose first
 /// parameter is an `I`. Each axis is a length or a range: `n`, `1..n`, `[rows, columns]` or
 /// `[1..rows - 1, 1..columns - 1]`.
+///
+/// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
     message = "a kernel whose first parameter is `{I}` cannot run over `{Self}`",
     label = "give a length or a `start..end` for each axis of its index",

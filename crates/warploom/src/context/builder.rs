@@ -55,7 +55,8 @@ impl FromStr for Mode {
     }
 }
 
-/// The settings of a [`Context`] to come. What is not set here comes from the environment.
+/// The settings of a [`Context`] to come. It comes from [`Context::builder`]. What is not set here
+/// comes from the environment.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ContextBuilder {
@@ -140,6 +141,12 @@ impl ContextBuilder {
     }
 
     /// Opens the place.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if a setting is not valid,
+    /// [`Unavailable`](ErrorKind::Unavailable) if the place needs a library or a device that this machine
+    /// lacks, and [`Io`](ErrorKind::Io) if a file that the environment asks for cannot be written.
     pub fn build(self) -> Result<Context> {
         build_wrapped(self, |_, device| device)
     }

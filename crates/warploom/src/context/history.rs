@@ -42,6 +42,10 @@ impl Context {
     /// assert_eq!((history.records[2].depth, history.records[2].parent), (2, Some(1)));
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if the history is off.
     pub fn launch_history(&self) -> Result<LaunchHistory> {
         self.history()?.with(self.decoder())
     }

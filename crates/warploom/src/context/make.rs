@@ -40,6 +40,10 @@ impl Context {
     /// assert_eq!(image.to_vec()?, [0.5; 6]);
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the shape takes 2^63 bytes or more.
     #[track_caller]
     pub fn empty<C: Contents + ?Sized>(&self, shape: C::Shape) -> Result<Data<C>> {
         count::<C>(shape)?;

@@ -34,6 +34,27 @@ pub use recording::{LoopDriver, Recording};
 ///
 /// Dropping the last handle waits for the tasks. Errors that nobody has read are logged once the data
 /// have gone too.
+///
+/// ```
+/// # use warploom::prelude::*;
+/// let ctx = Context::new()?;
+/// let (from, into) = (ctx.data(vec![1, 2]), ctx.empty(2)?);
+/// ctx.copy(&from, &into)?;
+/// ctx.fill(&from, 0)?; // runs after the copy, which reads `from`
+/// assert_eq!(into.to_vec()?, [1, 2]);
+/// # Ok::<(), warploom::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Any call that submits a task may refuse it, and then changes nothing.
+///
+/// | Kind | If |
+/// |---|---|
+/// | [`InvalidInput`](ErrorKind::InvalidInput) | It writes data that it is also given otherwise, reads what nothing has written, or uses another context's data. Or the caller is a closure that may not submit. |
+/// | [`Limit`](ErrorKind::Limit), [`OutOfMemory`](ErrorKind::OutOfMemory) | Its shape or its data is too large for the place. |
+/// | [`Compile`](ErrorKind::Compile) | Its kernel has a mistake that rustc cannot see. |
+/// | [`Unavailable`](ErrorKind::Unavailable), [`Unsupported`](ErrorKind::Unsupported) | The place cannot be opened, or cannot do that. |
 #[derive(Clone)]
 pub struct Context {
     share: Arc<ContextShare>,
@@ -47,7 +68,12 @@ pub struct Context {
 }
 
 impl Context {
-    /// Opens the place that `WARPLOOM_PLACE` names, else a CUDA GPU if there is one, else the CPU.
+    /// Opens the place that `WARPLOOM_PLACE` names, else the first CUDA GPU, else the first
+    /// [wgpu adapter](Place::wgpu) that is hardware, else the CPU.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ContextBuilder::build`].
     pub fn new() -> Result<Self> {
         Self::builder().build()
     }
@@ -171,7 +197,7 @@ impl Context {
         &self.place
     }
 
-    /// How they run there, or on a grid's first place.
+    /// How this handle's tasks run on its place, or on a grid's first.
     #[must_use]
     pub fn engine(&self) -> Engine {
         let opened = self.site.as_ref().map(|site| site.device.info().engine);

@@ -66,6 +66,11 @@ impl Context {
     /// assert_eq!(x.get()?, 8000);
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// The closure's error; [`InvalidInput`](ErrorKind::InvalidInput) inside another recording; or
+    /// [`OutOfMemory`](ErrorKind::OutOfMemory) if a device cannot hold all its data at once.
     pub fn record(&self, record: impl FnOnce(&Self) -> Result<()>) -> Result<Recording> {
         inside::may_submit()?;
         if self.is_recording() {

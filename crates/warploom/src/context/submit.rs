@@ -29,6 +29,11 @@ impl Context {
     /// assert_eq!(out.to_vec()?, [0, 1, 2, 10, 11, 12]);
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Only if the task is [refused](Context#errors). A failure while it runs is the error of what it
+    /// writes.
     pub fn parallel_for<I>(&self, space: impl IndexSpace<I>, call: KernelCall<I>) -> Result<()> {
         self.submit(self.planner()?.elements(&space.__indices(), call.bound)?)
     }
@@ -52,6 +57,11 @@ impl Context {
     /// assert_eq!(x.to_vec()?, [3, 2, 1, 0, 7, 6, 5, 4]);
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Only if the task is [refused](Context#errors). A failure while it runs is the error of what it
+    /// writes.
     pub fn launch(&self, hierarchy: Hierarchy, call: KernelCall<Thread>) -> Result<()> {
         self.submit(self.planner()?.threads(hierarchy, call.bound)?)
     }
@@ -102,6 +112,11 @@ impl Context {
     /// assert_eq!((x.to_vec()?, largest.get()?), (vec![1, 2, 3], 3));
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Only if the task is [refused](Context#errors). A failure while it runs is the error of what it
+    /// writes.
     pub fn host_task<D: Dependencies>(
         &self,
         data: D,

@@ -19,6 +19,8 @@ use crate::{
 
 /// What a foreign kernel can take: an [`Element`] by value, or as a pointer an [`Input`], an
 /// [`InOut`] or an [`Output`].
+///
+/// It is sealed: only Warploom implements it.
 pub trait Argument {
     #[doc(hidden)]
     fn __parameter() -> Parameter;
@@ -58,6 +60,8 @@ macro_rules! pointers {
 pointers!(Input InOut Output);
 
 /// A tuple with an [`Argument`] for each parameter of a foreign kernel, up to 16.
+///
+/// It is sealed: only Warploom implements it.
 pub trait Arguments {
     #[doc(hidden)]
     fn __parameters() -> Vec<Parameter>;

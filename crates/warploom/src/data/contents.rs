@@ -12,6 +12,8 @@ use crate::{Array, Element};
 /// | an [`Element`] `T` | `()` | `T` |
 /// | `[T]` | `usize` | `[T]` |
 /// | [`Array<T, N>`] | `[usize; N]` | `[T]`, row by row |
+///
+/// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take a reference to `{Self}`",
     label = "use an `Element`, or a slice or an `Array` of them",

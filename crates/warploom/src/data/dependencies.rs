@@ -19,6 +19,8 @@ use crate::flow::{Part, Span, Use};
 /// | [`data.input()`](Data::input) | `&[T]` | `*const T` |
 /// | [`data.in_out()`](Data::in_out) | `&mut [T]` | `*mut T` |
 /// | [`data.output()`](Data::output) | `&mut [T]` | `*mut T` |
+///
+/// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not say what the task does to its data",
     label = "write `data.input()`, `data.in_out()` or `data.output()`, or a tuple or a `Vec` of them"

@@ -27,6 +27,17 @@ pub use dependencies::{Dependencies, InOut, Input, Output};
 /// values are sound again once a task overwrites them.
 ///
 /// A datum keeps its context's places open, so it may outlive the [`Context`](crate::Context).
+///
+/// ```
+/// # use warploom::prelude::*;
+/// let ctx = Context::new()?;
+/// let x: Data<[u8]> = ctx.data(vec![1, 2, 3, 4]);
+/// let last: Data<u8> = x.at(3)?;
+/// let square: Data<Array<u8, 2>> = x.reshape([2, 2])?;
+/// last.set(9)?;
+/// assert_eq!(square.part([0..2, 1..2])?.to_vec()?, [2, 9]);
+/// # Ok::<(), warploom::Error>(())
+/// ```
 pub struct Data<T: ?Sized> {
     datum: Arc<Datum>,
     /// If it is empty the datum is weightless, and this is only a shape.

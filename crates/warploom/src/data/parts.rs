@@ -58,6 +58,10 @@ impl<T: Element> Data<[T]> {
     /// assert_eq!(x.to_vec()?, [1, 1, 0, 2, 2]);
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if the range is backwards, or ends beyond the elements.
     #[track_caller]
     pub fn part(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         let start = match range.start_bound() {
@@ -76,6 +80,10 @@ impl<T: Element> Data<[T]> {
     }
 
     /// A handle to one of the elements, as a [part](Self::part) that is a scalar.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if there is no such element.
     pub fn at(&self, index: usize) -> Result<Data<T>> {
         if index >= self.len() {
             return self.out_of_range(index, self.len());
@@ -84,6 +92,10 @@ impl<T: Element> Data<[T]> {
     }
 
     /// A handle to the same elements, row by row, as an [`Array`] with two or three axes.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if the shape has another number of elements.
     pub fn reshape<const AXES: usize>(&self, shape: [usize; AXES]) -> Result<Data<Array<T, AXES>>>
     where
         Array<T, AXES>: Contents<Shape = [usize; AXES]>,
@@ -105,6 +117,10 @@ where
 {
     /// A handle to the elements within a range on each axis, such as a tile of a matrix. Tasks are
     /// ordered where their parts overlap, and only there.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if a range is backwards, or ends beyond its axis.
     #[track_caller]
     pub fn part(&self, ranges: [Range<usize>; AXES]) -> Result<Self> {
         let part = self.window(&ranges);

@@ -18,6 +18,12 @@ impl<C: Contents + ?Sized> Data<C> {
     /// assert_eq!(x.with(|x| x.iter().sum::<i32>())?, 6);
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// The failure of the task that wrote the values, or of one that it depended on.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if nothing has written them, or if the caller is
+    /// a closure that may not wait.
     pub fn with<R>(&self, borrow: impl FnOnce(&C::Host) -> R) -> Result<R> {
         self.read(|elements| Ok(borrow(C::__host(elements.get()))))
     }
@@ -60,6 +66,10 @@ impl<C: Contents + ?Sized> Data<C> {
 
 impl<T: Element> Data<T> {
     /// Waits for the value and returns it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`with`](Self::with).
     pub fn get(&self) -> Result<T> {
         self.with(|&value| value)
     }
@@ -72,6 +82,10 @@ impl<T: Element> Data<T> {
 
 impl<T: Element> Data<[T]> {
     /// Waits for the elements and returns a copy of them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`with`](Self::with).
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.read(Elements::into_vec)
     }
@@ -84,6 +98,10 @@ impl<T: Element> Data<[T]> {
 
 impl<T: Element, const AXES: usize> Data<Array<T, AXES>> {
     /// Waits for the elements and returns a copy of them, row by row.
+    ///
+    /// # Errors
+    ///
+    /// As for [`with`](Self::with).
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.seen_as::<[T]>(self.region).to_vec()
     }

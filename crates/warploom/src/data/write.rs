@@ -41,6 +41,10 @@ impl<C: Contents + ?Sized> Data<C> {
     }
 
     /// Submits a task that gives the elements these values, row by row.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) unless there is one value for each element.
     pub fn write(&self, elements: Vec<C::Element>) -> Result<()> {
         let (given, len) = (elements.len(), self.region.len());
         if given != len {

@@ -14,6 +14,8 @@ use crate::front::value::{Static, Val};
 use crate::{Int, Number, device};
 
 /// A [`Number`] that can be [`Atomic`]: an integer or float of 32 or 64 bits.
+///
+/// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be atomic",
     label = "use an integer or float of 32 or 64 bits"

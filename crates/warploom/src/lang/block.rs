@@ -17,6 +17,17 @@ use crate::{Atomic, Element, Group, Operator, Shared, SharedElement, Warp, devic
 /// [`sync`](Self::sync) and the collectives are among the threads that have not returned from the
 /// kernel, and all of those must reach the same call. They must also reach a collective in the same
 /// round of any loop around it. They need the innermost level to be `con`.
+///
+/// ```
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn block_sums(t: Thread, x: &[f32], sums: Out<[f32]>) {
+///     let sum = t.block().reduce(x[t.rank()], Sum);
+///     if t.block().rank() == 0 {
+///         sums[t.block().index()] = sum;
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Block(());
 

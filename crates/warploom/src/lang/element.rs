@@ -12,7 +12,8 @@ use crate::front::ops::{self, Overload, Primitive};
 /// A type that [`Data`](crate::Data) can hold, and that a kernel can take, assign and shuffle.
 ///
 /// Numbers and `bool` are elements, and so are tuples, arrays, `Option`s and `Result`s of
-/// elements. Derive it for a struct or an enum whose fields are elements:
+/// elements. A struct or an enum whose fields are elements can derive it, and there is no other way to
+/// implement it:
 ///
 /// ```
 /// # use warploom::prelude::*;

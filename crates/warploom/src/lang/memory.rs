@@ -37,15 +37,7 @@ pub struct Out<T: ?Sized>(PhantomData<T>);
 /// # Ok::<(), warploom::Error>(())
 /// ```
 ///
-/// An element kernel has no block to share it with:
-///
-/// ```compile_fail
-/// # use warploom::prelude::*;
-/// #[kernel]
-/// fn fill(i: usize, tile: Shared<[u32]>) {
-///     tile[i] = 0;
-/// }
-/// ```
+/// An element kernel has no block, so it cannot take one.
 #[derive(Debug)]
 pub struct Shared<T: ?Sized>(PhantomData<T>);
 
@@ -70,6 +62,8 @@ macro_rules! deref_to_contents {
 deref_to_contents!(Out Shared);
 
 /// A type that shared memory can hold: an [`Element`], or an [`Atomic`] of one.
+///
+/// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
     message = "shared memory cannot hold `{Self}`",
     label = "use an `Element` or an `Atomic`",

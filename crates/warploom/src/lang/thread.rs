@@ -28,6 +28,16 @@ pub struct Dim3 {
 ///
 /// It also stands for the outermost level of the hierarchy, which has all the launch's threads, on
 /// every place. Its methods for that are those of a [`Group`].
+///
+/// ```
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn clear(t: Thread, x: &mut [f32]) {
+///     for i in t.share(0..x.len()) {
+///         x[i] = 0.0;
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Thread(());
 

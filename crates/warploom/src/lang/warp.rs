@@ -15,6 +15,14 @@ use crate::{Block, Element, Operator, device};
 /// at a branch, `break`, `continue` or a helper's `return` are together again where that construct
 /// ends. Asking for the value of a lane that is elsewhere, has returned or does not exist gives
 /// the caller's own, but the [checker](crate::Place::check) reports the first two.
+///
+/// ```
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn swap_neighbours(t: Thread, x: &mut [f32]) {
+///     x[t.rank()] = t.warp().shuffle_xor(x[t.rank()], 1);
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Warp(());
 

@@ -81,13 +81,13 @@ impl From<DeviceName> for Place {
 }
 
 impl Place {
-    /// `cpu`.
+    /// `cpu`: every core, running vectorised machine code.
     #[must_use]
     pub fn cpu() -> Self {
         DeviceName::Cpu.into()
     }
 
-    /// `cpu-interp`.
+    /// `cpu-interp`: every core, running the interpreter.
     #[must_use]
     pub fn cpu_interp() -> Self {
         DeviceName::CpuInterp.into()
@@ -115,7 +115,7 @@ impl Place {
         DeviceName::Check(0).into()
     }
 
-    /// `cuda:N`.
+    /// `cuda:N`: the NVIDIA GPU with this number, from 0.
     #[must_use]
     pub fn cuda(ordinal: usize) -> Self {
         DeviceName::Cuda(ordinal).into()
@@ -144,7 +144,8 @@ impl Place {
         )
     }
 
-    /// A grid of every CUDA GPU, or the CPU if there is none.
+    /// `all`: a grid of every CUDA GPU. If there is none it is the first [wgpu adapter](Self::wgpu), if
+    /// that is hardware, and else the CPU.
     #[must_use]
     pub fn all_devices() -> Self {
         match warploom_cuda::gpu_count() {

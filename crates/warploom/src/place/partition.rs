@@ -117,6 +117,11 @@ impl Place {
     /// assert_eq!(halves.partition(Scope::Device)?, Place::cpu());
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) for a count of 0 or a grid of over 4,096. Otherwise, why
+    /// a device cannot be opened or divided in that way.
     pub fn partition(&self, scope: Scope) -> Result<Self> {
         let (settings, mut all) = (Settings::from_environment()?, Vec::new());
         for single in self.singles()? {

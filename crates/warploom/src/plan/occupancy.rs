@@ -34,6 +34,8 @@ impl Occupancy {
 
 /// A call that has a hierarchy of threads: a [`KernelCall<Thread>`](crate::KernelCall), or a
 /// [`ForeignCall`](crate::cuda::ForeignCall).
+///
+/// It is sealed: only Warploom implements it.
 pub trait ThreadCall {
     /// Other crates cannot name `Subject`, which seals the trait.
     #[doc(hidden)]

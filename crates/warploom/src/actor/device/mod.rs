@@ -85,7 +85,7 @@ impl<M: Element> Actor<M> {
         ActorId(plan().first_id + index as u32)
     }
 
-    /// That of the message being handled.
+    /// The envelope of the message being handled.
     #[intrinsic(|cx, arguments| cx.read(&arguments[0].pointee()))]
     #[must_use]
     pub fn envelope(self) -> Envelope {

@@ -21,6 +21,13 @@ use crate::{Element, Error, ErrorKind, Result};
 ///
 /// Each wait has a timeout, of which [`Duration::MAX`] is none, and most have a future for any executor.
 /// The messages of one thread are handled in the order that they were sent, each once.
+///
+/// The [module](mod@crate::actor) has an example.
+///
+/// # Errors
+///
+/// A wait that runs out is a [`Timeout`](ErrorKind::Timeout). To send to an actor that has been stopped, or is
+/// being drained, is [`Stopped`](ErrorKind::Stopped). If it has failed, the error is its fault.
 pub struct ActorRef<M, R = ()> {
     pub(super) handle: Arc<Handle>,
     types: PhantomData<fn(M) -> R>,

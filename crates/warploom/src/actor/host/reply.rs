@@ -37,7 +37,7 @@ impl<R: Element> Reply<R> {
         }
     }
 
-    /// That of the message which was sent.
+    /// The envelope of the message that was sent.
     #[must_use]
     pub fn envelope(&self) -> Envelope {
         self.asked

@@ -33,6 +33,12 @@ impl Context {
     ///
     /// It waits for the call's data and takes copies of them, which are the group's own. The actors then
     /// run until they are stopped, or until the context and all handles to its actors have been dropped.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if there are no states, or if the mailbox or `threads`
+    /// will not do. [`Limit`](ErrorKind::Limit) if a message or a reply is over [`MAX_MESSAGE_BYTES`], or
+    /// the place cannot hold the group. The failure of any of the call's data.
     pub fn spawn<M: Element, R: Element, S: Contents + ?Sized>(
         &self,
         threads: Hierarchy,
@@ -65,6 +71,11 @@ impl Context {
     }
 
     /// The handle of the actor with an id, whose messages are `M`s and whose replies are `R`s.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if the context has no such actor or it has other types,
+    /// and [`Stopped`](ErrorKind::Stopped) once its group is gone.
     pub fn actor<M: Element, R: Element>(&self, id: ActorId) -> Result<ActorRef<M, R>> {
         let tenancy = &self.tenancy().0;
         let Some(group) = tenancy.system.group_of(id) else {

@@ -23,6 +23,8 @@ use primitives::{binary, convert};
 
 /// An integer or a float. Besides the items here, it has `min`, `max` and `clamp`.
 ///
+/// It is sealed, and so are [`Int`] and [`Float`]: only Warploom implements them.
+///
 /// ```
 /// # use warploom::prelude::*;
 /// #[kernel]
