@@ -1,15 +1,9 @@
 //! What a strict library on Warploom might export: generic kernels, a trait and an opaque type.
 
-#![forbid(unsafe_code)]
+#![forbid(rust_2018_idioms, unsafe_code)]
 #![deny(warnings)]
 // `warnings` does not reach a lint that is denied by name, and neither does a macro's `allow` of it.
-#![deny(
-    future_incompatible,
-    let_underscore,
-    nonstandard_style,
-    rust_2018_idioms,
-    unused
-)]
+#![deny(future_incompatible, let_underscore, nonstandard_style, unused)]
 #![deny(
     missing_copy_implementations,
     missing_debug_implementations,

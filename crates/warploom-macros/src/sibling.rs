@@ -45,7 +45,10 @@ pub fn name(name: &Ident) -> Ident {
 pub fn generated() -> TokenStream {
     quote! {
         #[doc(hidden)]
-        #[allow(warnings, unused, overflowing_literals, arithmetic_overflow)]
+        #[allow(warnings, overflowing_literals, arithmetic_overflow)]
+        #[allow(dead_code, path_statements, redundant_semicolons, unreachable_code, unreachable_patterns)]
+        #[allow(unused_assignments, unused_braces, unused_imports, unused_labels, unused_must_use)]
+        #[allow(unused_mut, unused_parens, unused_unsafe, unused_variables)]
         #[allow(non_camel_case_types, non_snake_case)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
     }
