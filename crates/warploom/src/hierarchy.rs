@@ -7,7 +7,7 @@ use crate::front::Kind;
 use crate::front::family::{outermost_level, with_level, with_scratch};
 
 /// A width that Warploom chooses, to fill the place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Auto;
 
 /// The number of members at one level of a launch: `n`, `[y, x]`, `[z, y, x]` or [`Auto`]. As in an
@@ -85,6 +85,12 @@ pub(crate) struct Level {
 ///
 /// The default is `par(Auto).con(Auto)`. Kernel code builds one in the same way, for
 /// [`launch!`](crate::launch).
+///
+/// ```
+/// # use warploom::prelude::*;
+/// let tiles = par([4, 8]).con([16, 16]).scratch(256);
+/// assert_eq!(tiles.to_string(), "par([4, 8]).con([16, 16]).scratch(256)");
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Hierarchy {

@@ -7,6 +7,8 @@ use crate::call::First;
 /// The indices of a [`parallel_for`](crate::Context::parallel_for), for a kernel whose first
 /// parameter is an `I`. Each axis is a length or a range: `n`, `1..n`, `[rows, columns]` or
 /// `[1..rows - 1, 1..columns - 1]`.
+///
+/// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
     message = "a kernel whose first parameter is `{I}` cannot run over `{Self}`",
     label = "give a length or a `start..end` for each axis of its index",
@@ -17,7 +19,7 @@ pub trait IndexSpace<I>: Sealed {}
 /// The private side of [`IndexSpace`].
 pub trait Sealed {
     /// The indices, with their type erased.
-    fn indices(self) -> Indices;
+    fn __indices(self) -> Indices;
 }
 
 /// A box of indices.
@@ -58,19 +60,19 @@ impl<const N: usize> IndexSpace<[usize; N]> for [usize; N] where [usize; N]: Fir
 impl<const N: usize> IndexSpace<[usize; N]> for [Range<usize>; N] where [usize; N]: First {}
 
 impl Sealed for usize {
-    fn indices(self) -> Indices {
-        [self].indices()
+    fn __indices(self) -> Indices {
+        [self].__indices()
     }
 }
 
 impl Sealed for Range<usize> {
-    fn indices(self) -> Indices {
-        [self].indices()
+    fn __indices(self) -> Indices {
+        [self].__indices()
     }
 }
 
 impl<const N: usize> Sealed for [usize; N] {
-    fn indices(self) -> Indices {
+    fn __indices(self) -> Indices {
         let extent = std::array::from_fn(|axis| *self.get(axis).unwrap_or(&1));
         Indices {
             axes: N,
@@ -82,13 +84,13 @@ impl<const N: usize> Sealed for [usize; N] {
 }
 
 impl<const N: usize> Sealed for [Range<usize>; N] {
-    fn indices(self) -> Indices {
+    fn __indices(self) -> Indices {
         let origin = Some(std::array::from_fn(|axis| {
             self.get(axis).map_or(0, |range| range.start)
         }));
         Indices {
             origin,
-            ..self.map(|range| range.len()).indices()
+            ..self.map(|range| range.len()).__indices()
         }
     }
 }

@@ -9,8 +9,9 @@ impl Context {
     /// Takes over a vector. It is copied to a device when a task there needs it; on the CPU, a vector
     /// of numbers is never copied.
     #[track_caller]
+    #[must_use]
     pub fn data<T: Element>(&self, elements: Vec<T>) -> Data<[T]> {
-        let shape = <[T]>::axes(elements.len());
+        let shape = <[T]>::__axes(elements.len());
         Data::new(
             self.flow(),
             self.home(),
@@ -21,9 +22,10 @@ impl Context {
 
     /// Makes a scalar that kernels can read, change or reduce into.
     #[track_caller]
+    #[must_use]
     pub fn scalar<T: Element>(&self, value: T) -> Data<T> {
         let initial = Initial::Host(T::__encode(vec![value]));
-        Data::new(self.flow(), self.home(), T::axes(()), initial)
+        Data::new(self.flow(), self.home(), T::__axes(()), initial)
     }
 
     /// Makes data that has a shape and no values. It takes no memory until a task writes it, and then
@@ -38,13 +40,17 @@ impl Context {
     /// assert_eq!(image.to_vec()?, [0.5; 6]);
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if the shape takes 2^63 bytes or more.
     #[track_caller]
     pub fn empty<C: Contents + ?Sized>(&self, shape: C::Shape) -> Result<Data<C>> {
         count::<C>(shape)?;
         Ok(Data::new(
             self.flow(),
             self.home(),
-            C::axes(shape),
+            C::__axes(shape),
             Initial::Unwritten,
         ))
     }
@@ -55,6 +61,7 @@ impl Context {
     /// A kernel takes it as `&()` or `&mut ()`, or through
     /// [`ordered_by`](crate::KernelCall::ordered_by).
     #[track_caller]
+    #[must_use]
     pub fn token(&self) -> Data<()> {
         let (one, size) = (Region::row(0..1), Size::WEIGHTLESS);
         Data::sized(self.flow(), self.home(), one, size, Initial::Unspecified)

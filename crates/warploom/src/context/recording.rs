@@ -66,6 +66,11 @@ impl Context {
     /// assert_eq!(x.get()?, 8000);
     /// # Ok::<(), warploom::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// The closure's error; [`InvalidInput`](ErrorKind::InvalidInput) inside another recording; or
+    /// [`OutOfMemory`](ErrorKind::OutOfMemory) if a device cannot hold all its data at once.
     pub fn record(&self, record: impl FnOnce(&Self) -> Result<()>) -> Result<Recording> {
         inside::may_submit()?;
         if self.is_recording() {
@@ -96,13 +101,14 @@ impl Context {
 ///
 /// A replay is ordered with other tasks by its data, just as its tasks would be. The recording keeps
 /// that data alive, and its room on the devices, until it is dropped.
+#[must_use = "its tasks run only when it is replayed"]
 pub struct Recording {
     recorded: Recorded,
     name: Arc<str>,
 }
 
 /// What decides whether a [loop](Recording::replay_while) goes round again.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LoopDriver {
     /// The device, with no help from the host.

@@ -19,6 +19,7 @@ pub struct Stream<'a> {
 
 impl Stream<'_> {
     /// The `CUstream`, or `cudaStream_t`.
+    #[must_use]
     pub fn raw(&self) -> *mut c_void {
         self.task.stream.raw()
     }
@@ -26,7 +27,7 @@ impl Stream<'_> {
     /// Queues an element kernel, and waits only for its compile.
     pub fn parallel_for<I>(&self, space: impl IndexSpace<I>, call: KernelCall<I>) -> Result<()> {
         self.task
-            .launch(&self.planner.elements(&space.indices(), call.bound)?)
+            .launch(&self.planner.elements(&space.__indices(), call.bound)?)
     }
 
     /// Queues a thread kernel, and waits only for its compile.

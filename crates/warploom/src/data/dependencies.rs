@@ -19,6 +19,8 @@ use crate::flow::{Part, Span, Use};
 /// | [`data.input()`](Data::input) | `&[T]` | `*const T` |
 /// | [`data.in_out()`](Data::in_out) | `&mut [T]` | `*mut T` |
 /// | [`data.output()`](Data::output) | `&mut [T]` | `*mut T` |
+///
+/// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not say what the task does to its data",
     label = "write `data.input()`, `data.in_out()` or `data.output()`, or a tuple or a `Vec` of them"
@@ -58,6 +60,7 @@ const ONE_EACH: &str = "there is one for each use";
 macro_rules! accesses {
     ($($(#[$doc:meta])* $name:ident, $method:ident: $access:ident, $pointer:tt, $host:ident($get:ident), $store:expr, [$($mut:tt)?];)*) => {$(
         $(#[$doc])*
+        #[must_use = "it declares nothing until it is given to a task"]
         pub struct $name<C: ?Sized> {
             part: Part,
             len: usize,
@@ -68,6 +71,12 @@ macro_rules! accesses {
             $(#[$doc])*
             pub fn $method(&self) -> $name<C> {
                 $name { part: self.as_part(), len: self.region.len(), contents: PhantomData }
+            }
+        }
+
+        impl<C: ?Sized> Clone for $name<C> {
+            fn clone(&self) -> Self {
+                Self { part: self.part.clone(), ..*self }
             }
         }
 
@@ -108,12 +117,12 @@ macro_rules! accesses {
 
 accesses! {
     /// Data that a task only reads. See [`Dependencies`].
-    Input, input: Read, const, host(get), drop, [];
+    Input, input: Read, const, __host(get), drop, [];
     /// Data that a task reads and may change. See [`Dependencies`].
-    InOut, in_out: ReadWrite, mut, host_mut(get_mut), Elements::store, [mut];
+    InOut, in_out: ReadWrite, mut, __host_mut(get_mut), Elements::store, [mut];
     /// Data that a task overwrites. Its old contents are not fetched, and elements that the task does
     /// not write are unspecified. See [`Dependencies`].
-    Output, output: Overwrite, mut, host_mut(get_mut), Elements::store, [mut];
+    Output, output: Overwrite, mut, __host_mut(get_mut), Elements::store, [mut];
 }
 
 macro_rules! tuples {

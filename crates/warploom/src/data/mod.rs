@@ -27,6 +27,17 @@ pub use dependencies::{Dependencies, InOut, Input, Output};
 /// values are sound again once a task overwrites them.
 ///
 /// A datum keeps its context's places open, so it may outlive the [`Context`](crate::Context).
+///
+/// ```
+/// # use warploom::prelude::*;
+/// let ctx = Context::new()?;
+/// let x: Data<[u8]> = ctx.data(vec![1, 2, 3, 4]);
+/// let last: Data<u8> = x.at(3)?;
+/// let square: Data<Array<u8, 2>> = x.reshape([2, 2])?;
+/// last.set(9)?;
+/// assert_eq!(square.part([0..2, 1..2])?.to_vec()?, [2, 9]);
+/// # Ok::<(), warploom::Error>(())
+/// ```
 pub struct Data<T: ?Sized> {
     datum: Arc<Datum>,
     /// If it is empty the datum is weightless, and this is only a shape.
@@ -83,7 +94,7 @@ pub(crate) fn element_size<T: Element>() -> usize {
 
 /// The bytes of data with this shape, if there can be such.
 pub(crate) fn count<C: Contents + ?Sized>(shape: C::Shape) -> Result<usize> {
-    let len = Region::packed(0, C::axes(shape)).len();
+    let len = Region::packed(0, C::__axes(shape)).len();
     let bytes = len.checked_mul(element_size::<C::Element>());
     bytes
         .filter(|&bytes| isize::try_from(bytes).is_ok())
@@ -138,11 +149,13 @@ impl<T: ?Sized> Data<T> {
 
 impl<T: Element> Data<[T]> {
     /// The number of elements. It never changes, and asking does not wait.
+    #[must_use]
     pub fn len(&self) -> usize {
         self.region.len()
     }
 
     /// Whether there are no elements.
+    #[must_use]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -150,12 +163,14 @@ impl<T: Element> Data<[T]> {
 
 impl<T: Element, const AXES: usize> Data<Array<T, AXES>> {
     /// The length of each axis. It never changes, and asking does not wait.
+    #[must_use]
     pub fn shape(&self) -> [usize; AXES] {
         std::array::from_fn(|axis| self.region.shape[3 - AXES + axis])
     }
 
     /// How many elements lie between neighbours on each axis, in every memory. Foreign code needs
     /// these for a [part](Self::part), which keeps those of the whole.
+    #[must_use]
     pub fn strides(&self) -> [usize; AXES] {
         let [plane, row] = self.region.strides;
         std::array::from_fn(|axis| [plane, row, 1][3 - AXES + axis])

@@ -41,6 +41,10 @@ impl<C: Contents + ?Sized> Data<C> {
     }
 
     /// Submits a task that gives the elements these values, row by row.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) unless there is one value for each element.
     pub fn write(&self, elements: Vec<C::Element>) -> Result<()> {
         let (given, len) = (elements.len(), self.region.len());
         if given != len {
@@ -70,12 +74,12 @@ impl<C: Contents + ?Sized> Data<C> {
         if C::Element::__SCALARS > MAX_PARAMS || planner.is_too_large(&[self.as_part()]) {
             return planner.host("fill", into.output(), move |into| into.fill(value));
         }
-        planner.elements(&self.region.shape.indices(), fill(value, &into).bound)
+        planner.elements(&self.region.shape.__indices(), fill(value, &into).bound)
     }
 
     pub(crate) fn copy_tasks(&self, planner: Planner<'_>, from: &Self) -> Result<Vec<Task>> {
         if from.region.shape != self.region.shape {
-            let axes = 3 - C::EXTENT.axes();
+            let axes = 3 - C::__EXTENT.axes();
             let message = format!(
                 "cannot copy data of shape {:?} to data of shape {:?}",
                 &from.region.shape[axes..],
@@ -90,6 +94,6 @@ impl<C: Contents + ?Sized> Data<C> {
             let data = (from.input(), into.output());
             return planner.host("copy", data, |(from, into)| into.copy_from_slice(from));
         }
-        planner.elements(&self.region.shape.indices(), copy(&from, &into).bound)
+        planner.elements(&self.region.shape.__indices(), copy(&from, &into).bound)
     }
 }

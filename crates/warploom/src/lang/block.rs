@@ -17,6 +17,17 @@ use crate::{Atomic, Element, Group, Operator, Shared, SharedElement, Warp, devic
 /// [`sync`](Self::sync) and the collectives are among the threads that have not returned from the
 /// kernel, and all of those must reach the same call. They must also reach a collective in the same
 /// round of any loop around it. They need the innermost level to be `con`.
+///
+/// ```
+/// # use warploom::prelude::*;
+/// #[kernel]
+/// fn block_sums(t: Thread, x: &[f32], sums: Out<[f32]>) {
+///     let sum = t.block().reduce(x[t.rank()], Sum);
+///     if t.block().rank() == 0 {
+///         sums[t.block().index()] = sum;
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Block(());
 
@@ -24,18 +35,21 @@ pub struct Block(());
 impl Block {
     /// This thread's number in the block, from 0.
     #[intrinsic(|_, _| Ok(Val::Scalar(Input::ThreadRank.into())))]
+    #[must_use]
     pub fn rank(self) -> usize {
         in_kernels_only()
     }
 
     /// The number of threads in the block.
     #[intrinsic(|cx, _| Ok(Operand::constant(u64::from(cx.builder.kernel.block_size)).into()))]
+    #[must_use]
     pub fn size(self) -> usize {
         in_kernels_only()
     }
 
     /// This block's number in the whole launch, from 0.
     #[intrinsic(|cx, _| Ok(cx.block_in(GroupOf::Launch).into()))]
+    #[must_use]
     pub fn index(self) -> usize {
         in_kernels_only()
     }
@@ -46,6 +60,7 @@ impl Block {
     }
 
     /// The innermost level's scratch memory. See [`Group::storage`].
+    #[must_use]
     pub fn storage<T: SharedElement>(self) -> Shared<[T]> {
         self.group().storage::<T>()
     }
@@ -58,12 +73,14 @@ impl Block {
         cx.remark(&array.pointee(), None, purpose);
         Ok(array)
     })]
+    #[must_use]
     pub fn shared<T: SharedElement, const N: usize>(self) -> Shared<[T; N]> {
         in_kernels_only()
     }
 
     /// The `value` of the thread numbered `rank`, which is the same number in every thread. If
     /// that thread has returned or does not exist, the caller's own.
+    #[must_use]
     pub fn broadcast<T: Element>(self, value: T, rank: usize) -> T {
         self.group().require_con("broadcast");
         let (sent, mut slot) = (self.shared::<Atomic<u32>, 1>(), self.shared::<T, 1>());
@@ -83,6 +100,7 @@ impl Block {
     }
 
     /// Gives every thread the combination of all their values, in order of rank.
+    #[must_use]
     pub fn reduce<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.group().require_con("reduce");
         let in_warp = self.warp().reduce(value, op);
@@ -91,6 +109,7 @@ impl Block {
     }
 
     /// Combines the values of the threads up to this one, itself included.
+    #[must_use]
     pub fn scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.group().require_con("scan");
         let in_warp = self.warp().scan(value, op);
@@ -99,6 +118,7 @@ impl Block {
     }
 
     /// Combines the values of the threads before this one. The first gets the identity.
+    #[must_use]
     pub fn exclusive_scan<T: Element, Op: Operator<T>>(self, value: T, op: Op) -> T {
         self.group().require_con("exclusive_scan");
         let in_warp = self.warp().scan(value, op);

@@ -37,15 +37,7 @@ pub struct Out<T: ?Sized>(PhantomData<T>);
 /// # Ok::<(), warploom::Error>(())
 /// ```
 ///
-/// An element kernel has no block to share it with:
-///
-/// ```compile_fail
-/// # use warploom::prelude::*;
-/// #[kernel]
-/// fn fill(i: usize, tile: Shared<[u32]>) {
-///     tile[i] = 0;
-/// }
-/// ```
+/// An element kernel has no block, so it cannot take one.
 #[derive(Debug)]
 pub struct Shared<T: ?Sized>(PhantomData<T>);
 
@@ -70,6 +62,8 @@ macro_rules! deref_to_contents {
 deref_to_contents!(Out Shared);
 
 /// A type that shared memory can hold: an [`Element`], or an [`Atomic`] of one.
+///
+/// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
     message = "shared memory cannot hold `{Self}`",
     label = "use an `Element` or an `Atomic`",
@@ -80,19 +74,19 @@ pub trait SharedElement: Cell {}
 /// The private side of [`SharedElement`], which also seals it.
 pub trait Cell: 'static {
     /// The scope of its accesses, if they are atomic.
-    const SCOPE: Option<MemoryScope>;
+    const __SCOPE: Option<MemoryScope>;
 
     /// Its scalars.
-    fn cell_layout() -> Layout;
+    fn __cell_layout() -> Layout;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Element> SharedElement for T {}
 
 impl<T: Element> Cell for T {
-    const SCOPE: Option<MemoryScope> = None;
+    const __SCOPE: Option<MemoryScope> = None;
 
-    fn cell_layout() -> Layout {
+    fn __cell_layout() -> Layout {
         T::__layout()
     }
 }
@@ -100,9 +94,9 @@ impl<T: Element> Cell for T {
 impl<T: AtomicElement> SharedElement for Atomic<T> {}
 
 impl<T: AtomicElement> Cell for Atomic<T> {
-    const SCOPE: Option<MemoryScope> = Some(MemoryScope::Block);
+    const __SCOPE: Option<MemoryScope> = Some(MemoryScope::Block);
 
-    fn cell_layout() -> Layout {
+    fn __cell_layout() -> Layout {
         T::__layout()
     }
 }

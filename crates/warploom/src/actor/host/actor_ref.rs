@@ -21,6 +21,13 @@ use crate::{Element, Error, ErrorKind, Result};
 ///
 /// Each wait has a timeout, of which [`Duration::MAX`] is none, and most have a future for any executor.
 /// The messages of one thread are handled in the order that they were sent, each once.
+///
+/// The [module](mod@crate::actor) has an example.
+///
+/// # Errors
+///
+/// A wait that runs out is a [`Timeout`](ErrorKind::Timeout). To send to an actor that has been stopped, or is
+/// being drained, is [`Stopped`](ErrorKind::Stopped). If it has failed, the error is its fault.
 pub struct ActorRef<M, R = ()> {
     pub(super) handle: Arc<Handle>,
     types: PhantomData<fn(M) -> R>,
@@ -91,11 +98,13 @@ impl<M: Element, R: Element> ActorRef<M, R> {
     }
 
     /// Its address, for other actors to [send](crate::actor::Actor::send) to.
+    #[must_use]
     pub fn id(&self) -> ActorId {
         self.handle.id()
     }
 
     /// What has become of it.
+    #[must_use]
     pub fn status(&self) -> Status {
         let Handle { group, index, .. } = &*self.handle;
         match group.with_post(*index, |post| post.status.clone()) {

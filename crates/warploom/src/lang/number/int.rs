@@ -27,7 +27,6 @@ use crate::{Number, device};
 /// assert_eq!(gray(2_u8), 3);
 /// ```
 #[built_in(__Ints)]
-#[allow(missing_docs, reason = "each is the standard item of that name")]
 pub trait Int:
     Number
     + Eq
@@ -89,7 +88,7 @@ pub trait Int:
     }
 
     fn wrapping_abs(self) -> Self {
-        if const { Self::IR_TYPE.is_signed() } {
+        if const { Self::__IR_TYPE.is_signed() } {
             unary(UnaryOp::Abs, self)
         } else {
             self

@@ -23,6 +23,8 @@ use primitives::{binary, convert};
 
 /// An integer or a float. Besides the items here, it has `min`, `max` and `clamp`.
 ///
+/// It is sealed, and so are [`Int`] and [`Float`]: only Warploom implements them.
+///
 /// ```
 /// # use warploom::prelude::*;
 /// #[kernel]
@@ -57,6 +59,7 @@ pub trait Number:
     const MAX: Self;
 
     /// Converts as `as` does. To or from `f16` and `bf16`, it goes by way of `f32`.
+    #[must_use]
     fn cast<U: Number>(self) -> U {
         convert(self)
     }
