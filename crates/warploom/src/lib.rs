@@ -347,6 +347,7 @@ pub mod __private {
 /// Runs the manual's programs as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/tutorial.md")]
 #[doc = include_str!("../../../docs/language.md")]
 #[doc = include_str!("../../../docs/threads.md")]
 #[doc = include_str!("../../../docs/places.md")]
