@@ -14,9 +14,24 @@ const PAUSE: Duration = Duration::from_millis(20);
 pub struct Times {
     pub ours: Summary,
     pub peer: Summary,
+    pub detail: Option<Detail>,
+}
+
+/// What some benchmarks find out besides.
+#[derive(Clone, Copy)]
+pub enum Detail {
+    /// The name of the solver that Warploom's side chose.
+    Method(&'static str),
+    /// The most host memory that each side's process has held.
+    PeakBytes { ours: u64, peer: u64 },
 }
 
 impl Times {
+    pub fn with(self, detail: Detail) -> Self {
+        let detail = Some(detail);
+        Self { detail, ..self }
+    }
+
     /// The peer's time over ours.
     pub fn speedup(&self) -> f64 {
         self.peer.median / self.ours.median
@@ -49,6 +64,10 @@ pub struct Race {
 }
 
 impl Race {
+    pub fn of(repeats: u32) -> Self {
+        Self { repeats }
+    }
+
     /// How often each side does the work in all, the untimed sample included.
     pub fn total_repeats(self) -> u32 {
         (SAMPLES + 1) * self.repeats
@@ -72,6 +91,7 @@ impl Race {
         Ok(Times {
             ours: Summary::of(our_samples),
             peer: Summary::of(peer_samples),
+            detail: None,
         })
     }
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use warploom::Context;
 
-use crate::benchmarks::Benchmark;
-use crate::race::{Summary, Times};
+use crate::benchmarks::list::Benchmark;
+use crate::race::{Detail, Summary, Times};
 
 /// The lines above the table's rows.
 pub fn heading(ctx: &Context) -> String {
@@ -37,12 +37,26 @@ impl Row<'_> {
             self.benchmark.peer.name(),
             &time(&self.times.peer),
             &format!("{:.2}", self.times.speedup()),
-            self.benchmark.work,
+            &self.work(),
         ])
     }
 
+    fn work(&self) -> String {
+        let work = self.benchmark.work;
+        match self.times.detail {
+            None => work.to_owned(),
+            Some(Detail::Method(method)) => format!("{work}, {method}"),
+            Some(Detail::PeakBytes { ours, peer }) => format!(
+                "{work}: {:.1} times the time, and a peak of {} MiB against {}",
+                self.times.speedup().recip(),
+                ours >> 20,
+                peer >> 20
+            ),
+        }
+    }
+
     pub fn json(&self, ctx: &Context) -> Value {
-        json!({
+        let mut row = json!({
             "name": self.benchmark.name,
             "place": ctx.place().to_string(),
             "engine": ctx.engine().to_string(),
@@ -53,7 +67,17 @@ impl Row<'_> {
             "spread": self.times.ours.spread,
             "peer_seconds": self.times.peer.median,
             "peer_spread": self.times.peer.spread,
-        })
+        });
+        match self.times.detail {
+            None => {}
+            Some(Detail::Method(method)) => row["method"] = method.into(),
+            Some(Detail::PeakBytes { ours, peer }) => {
+                row["time_ratio"] = self.times.speedup().recip().into();
+                row["peak_bytes"] = ours.into();
+                row["peer_peak_bytes"] = peer.into();
+            }
+        }
+        row
     }
 }
 
@@ -69,13 +93,13 @@ fn time(&Summary { median, spread }: &Summary) -> String {
 }
 
 fn columns([name, ours, peer, theirs, speedup, work]: [&str; 6]) -> String {
-    format!("{name:<23}{ours:>18}  {peer:<11}{theirs:>18}{speedup:>10}  {work}")
+    format!("{name:<23}{ours:>18}  {peer:<13}{theirs:>18}{speedup:>10}  {work}")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::benchmarks::ALL;
+    use crate::benchmarks::list;
 
     #[test]
     fn a_short_time_is_in_nanoseconds() {
@@ -99,9 +123,10 @@ mod tests {
             median: 0.003,
             spread: 0.2,
         };
-        let row = Row {
-            benchmark: &ALL[0],
-            times: Times { ours, peer },
+        let detail = None;
+        let mut row = Row {
+            benchmark: &list::all()[0],
+            times: Times { ours, peer, detail },
         };
 
         let json = row.json(&ctx);
@@ -114,5 +139,16 @@ mod tests {
             words.starts_with("saxpy 2.000 ms (10%) rayon 3.000 ms (20%) 1.50"),
             "{words}"
         );
+
+        let (ours, peer) = (900 << 20, 150 << 20);
+        row.times.detail = Some(Detail::PeakBytes { ours, peer });
+        let json = row.json(&ctx);
+        assert_eq!(
+            [&json["peak_bytes"], &json["peer_peak_bytes"]],
+            [ours, peer]
+        );
+        assert_eq!(json["time_ratio"], 2.0 / 3.0);
+        let growth = "0.7 times the time, and a peak of 900 MiB against 150";
+        assert!(row.text().ends_with(growth), "{}", row.text());
     }
 }

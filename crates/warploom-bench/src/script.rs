@@ -1,4 +1,4 @@
-//! What Warploom's actors and their peers are sent, and what they must answer.
+//! What Warploom's actors, its tiny tasks and their peers are sent, and what they must answer.
 //!
 //! A *server* mixes each message into its state, and replies with that. So a reply is wrong if any
 //! message before it was lost, repeated or out of order.
@@ -15,6 +15,15 @@ pub const TIMEOUT: Duration = Duration::from_secs(60);
 #[device]
 pub fn mix(state: u32, value: u32) -> u32 {
     (state.rotate_left(5) ^ value).wrapping_mul(0x9e37_79b9)
+}
+
+/// A task of one thread, on cells that are known by number.
+#[derive(Clone, Copy)]
+pub enum Task {
+    /// Mixes its position in the batch into cell 0.
+    Link { position: u32 },
+    /// Writes the last of these cells from the other three.
+    Blend([usize; 4]),
 }
 
 /// The conversation with one server, whose state starts at 0. Replies may lag behind messages.

@@ -5,6 +5,7 @@ use warploom::prelude::*;
 
 use super::{Size, repeated};
 use crate::peers::pocl::{self, Job, Tuning};
+use crate::peers::zeros;
 use crate::race::{Race, Times};
 
 pub const LEFT: f32 = -2.0;
@@ -47,7 +48,7 @@ pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> 
     let job = Job {
         source: pocl::MANDELBROT,
         kernels: &["mandelbrot"],
-        buffers: &[&pocl::zeros(n * n)],
+        buffers: &[&zeros(n * n)],
         words: &[
             LEFT.to_bits(),
             TOP.to_bits(),

@@ -3,10 +3,11 @@
 //! On both sides a run is one launch from the host, and a wait for all its descendants.
 
 use anyhow::Result;
+use bytemuck::bytes_of;
 use warploom::prelude::*;
 
 use super::{Size, check};
-use crate::peers::nested::{Native, Workload};
+use crate::peers::nvcc::Program;
 use crate::race::{Race, Times};
 
 const CHILD_THREADS: usize = 64;
@@ -43,19 +44,19 @@ pub fn children_against_cuda(ctx: &Context, size: Size) -> Result<Times> {
         Race { repeats },
         Side::children::<CHILD_THREADS>(ctx, children),
     );
-    let mut peer = Native::start(ctx, Workload::Children(children))?;
+    let mut peer = Program::Nested.start(ctx, "children", &[bytes_of(&(children as u32))])?;
     let times = race.run(|runs| ours.run(runs), |runs| peer.run(runs))?;
     ours.check(race.total_repeats(), &peer.finish()?)?;
     Ok(times)
 }
 
 pub fn depth_against_cuda(ctx: &Context, size: Size) -> Result<Times> {
-    let (depth, chains) = size.pick((20, 200), (3, 1));
+    let (depth, chains) = size.pick((20_u32, 200), (3, 1));
     let race = Race {
         repeats: depth * chains,
     };
     let ours = Side::chain(ctx, depth as usize);
-    let mut peer = Native::start(ctx, Workload::Depth(depth as usize))?;
+    let mut peer = Program::Nested.start(ctx, "depth", &[bytes_of(&depth)])?;
     let times = race.run(
         |levels| ours.run(levels / depth),
         |levels| peer.run(levels / depth),

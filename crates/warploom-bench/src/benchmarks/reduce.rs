@@ -6,6 +6,7 @@ use warploom::prelude::*;
 
 use super::{Size, check, random, repeated};
 use crate::peers::pocl::{self, Job, Tuning};
+use crate::peers::zeros;
 use crate::race::{Race, Times};
 
 pub const WIDTH: usize = 256;
@@ -41,7 +42,7 @@ pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> 
     let job = Job {
         source: pocl::REDUCE,
         kernels: &["tree_sum"],
-        buffers: &[cast_slice(&x), &pocl::zeros(length.div_ceil(narrowest))],
+        buffers: &[cast_slice(&x), &zeros(length.div_ceil(narrowest))],
         words: &[length as u32],
         groups: &[WIDTH, narrowest, 64, 1024].map(|width| [width, 1]),
         items: &|_| [length, 1],

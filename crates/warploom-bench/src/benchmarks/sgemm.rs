@@ -1,15 +1,19 @@
 //! A product of square matrices, by tiles in shared memory.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bytemuck::cast_slice;
 use warploom::prelude::*;
 
+use super::problem::{Problem, Work};
+use super::values::small_whole;
 use super::{Size, check, random, repeated};
 use crate::peers::pocl::{self, Job, Tuning};
 use crate::peers::wgsl::{SGEMM, Shader};
+use crate::peers::{bare, zeros};
 use crate::race::{Race, Times};
 
 pub const TILE: usize = 16;
+const SMALL: (usize, u32) = (48, 1);
 
 #[kernel]
 pub fn tiled_product(t: Thread, n: usize, a: &[f32], b: &[f32], c: Out<[f32]>) {
@@ -39,71 +43,100 @@ pub fn exact_product(n: usize, a: &[f32], b: &[f32]) -> Vec<f64> {
     c
 }
 
-/// The same inputs, whatever the peer.
-struct Problem {
+struct Sgemm {
+    /// A multiple of the tile.
     n: usize,
-    a: Vec<f32>,
-    b: Vec<f32>,
-    expected: Vec<f64>,
+    repeats: u32,
 }
 
-impl Problem {
-    fn new(size: Size) -> Self {
-        let n = size.pick(512, 48);
-        let [a, b] = [1, 2].map(|seed| random(n * n, seed, fastrand::Rng::f32));
-        let expected = exact_product(n, &a, &b);
-        Self { n, a, b, expected }
+impl Sgemm {
+    fn new((n, repeats): (usize, u32)) -> Self {
+        Self { n, repeats }
     }
 
-    fn check(&self, what: &str, found: &[f32]) -> Result<()> {
-        check(what, found, &self.expected, 1e-5)
+    fn a_and_b(&self) -> [Vec<f32>; 2] {
+        [1, 2].map(|seed| random(self.n * self.n, seed, small_whole))
+    }
+}
+
+impl Problem for Sgemm {
+    type Value = f32;
+
+    fn race(&self) -> Race {
+        Race::of(self.repeats)
     }
 
-    fn race(
-        &self,
-        ctx: &Context,
-        repeats: u32,
-        peer: impl FnMut(u32) -> Result<()>,
-    ) -> Result<Times> {
-        let (n, a, b) = (self.n, ctx.data(self.a.clone()), ctx.data(self.b.clone()));
+    fn solve(&self, ctx: &Context, drive: impl FnOnce(Work<'_>) -> Result<()>) -> Result<Vec<f32>> {
+        let (n, [a, b]) = (self.n, self.a_and_b().map(|values| ctx.data(values)));
         let (shape, c) = (par([n / TILE; 2]).con([TILE; 2]), ctx.empty(n * n)?);
-        let ours = repeated(ctx, || ctx.launch(shape, tiled_product(n, &a, &b, &c)));
-        let times = Race { repeats }.run(ours, peer)?;
-        self.check("Warploom's c", &c.to_vec()?).map(|()| times)
+        let submit = || ctx.launch(shape, tiled_product(n, &a, &b, &c));
+        drive(&mut repeated(ctx, submit))?;
+        Ok(c.to_vec()?)
+    }
+
+    /// Freivalds's test, that `cv = a(bv)` for a random `v`. It is exact, as all the numbers are whole.
+    fn check(&self, c: &[f32]) -> Result<()> {
+        let (n, [a, b]) = (self.n, self.a_and_b());
+        ensure!(c.len() == n * n, "c does not have {n} x {n} values");
+        let times = |matrix: &[f32], v: &[f64]| {
+            let dot = |row: &[f32]| row.iter().zip(v).map(|(&m, v)| f64::from(m) * v).sum();
+            matrix.chunks(n).map(dot).collect::<Vec<f64>>()
+        };
+        let v = random(n, 3, |generator| f64::from(generator.u16(1..)));
+        let expected = times(&a, &times(&b, &v));
+        check("c times a vector", &times(c, &v), &expected, 0.0)
     }
 }
 
 pub fn against_wgsl(ctx: &Context, size: Size) -> Result<Times> {
-    let problem = Problem::new(size);
-    let n = problem.n;
+    let problem = Sgemm::new(size.pick((512, 2), SMALL));
+    let (n, [a, b]) = (problem.n, problem.a_and_b());
     let peer = Shader::new(
         ctx,
         SGEMM,
         (n as u32).to_le_bytes(),
-        &[&problem.a, &problem.b, &vec![0.0; n * n]],
+        &[&a, &b, &vec![0.0; n * n]],
         [n / TILE; 2],
     )?;
-    let times = problem.race(ctx, size.pick(2, 1), |repeats| peer.run(repeats))?;
-    problem.check("WGSL's c", &peer.output()?).map(|()| times)
+    problem.against(ctx, peer)
 }
 
 pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> {
-    let problem = Problem::new(size);
-    let (n, c) = (problem.n, vec![0f32; problem.expected.len()]);
+    let problem = Sgemm::new(size.pick((512, 1), SMALL));
+    let (n, [a, b]) = (problem.n, problem.a_and_b());
     let tiles = [TILE, 8, 32, 64].into_iter().filter(|tile| n % tile == 0);
     let job = Job {
         source: pocl::SGEMM,
         kernels: &["tiled_product"],
-        buffers: &[
-            cast_slice(&problem.a),
-            cast_slice(&problem.b),
-            cast_slice(&c),
-        ],
+        buffers: &[cast_slice(&a), cast_slice(&b), &zeros(n * n)],
         words: &[n as u32],
         groups: &Vec::from_iter(tiles.map(|tile| [tile; 2])),
         items: &|_| [n; 2],
     };
-    let mut peer = job.prepare(tuning)?;
-    let times = problem.race(ctx, 1, |repeats| peer.pocl.run(repeats))?;
-    problem.check("PoCL's c", &peer.output()?).map(|()| times)
+    problem.against(ctx, job.prepare(tuning)?)
+}
+
+pub fn against_cuda(ctx: &Context, size: Size) -> Result<Times> {
+    let problem = Sgemm::new(size.pick((4096, 2), SMALL));
+    let (n, [a, b]) = (problem.n, problem.a_and_b());
+    let job = bare::Job {
+        kernel: c"tiled_product",
+        buffers: &[cast_slice(&a), cast_slice(&b), &zeros(n * n)],
+        words: &[n as u32],
+        blocks: &[[TILE; 2]],
+        threads: [n; 2],
+    };
+    // SAFETY: those are its parameters, and whole tiles cover the matrices.
+    problem.against(ctx, unsafe { job.prepare(ctx)? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::benchmarks::problem::assert_right_alone;
+
+    #[test]
+    fn one_wrong_element_is_caught() {
+        assert_right_alone(&Sgemm::new(SMALL), |c| c[1000] += 1.0);
+    }
 }

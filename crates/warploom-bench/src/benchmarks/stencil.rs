@@ -4,12 +4,16 @@ use anyhow::Result;
 use bytemuck::cast_slice;
 use warploom::prelude::*;
 
-use super::{Size, check, random, repeated};
+use super::problem::{Problem, Work};
+use super::values::check_each;
+use super::{Size, random, repeated};
 use crate::peers::pocl::{self, Job, Tuning};
-use crate::peers::rayon;
+use crate::peers::{OnHost, bare, rayon, zeros};
 use crate::race::{Race, Times};
 
 const RATE: f32 = 0.2;
+const FULL: (usize, u32) = (2048, 10);
+const SMALL: (usize, u32) = (99, 1);
 
 #[kernel]
 pub fn diffuse([y, x]: [usize; 2], rate: f32, old: &Array<f32, 2>, new: &mut Array<f32, 2>) {
@@ -17,71 +21,98 @@ pub fn diffuse([y, x]: [usize; 2], rate: f32, old: &Array<f32, 2>, new: &mut Arr
     new[[y, x]] = old[[y, x]] + rate * (around - 4.0 * old[[y, x]]);
 }
 
-/// The same inputs and the same race, whatever the peer. The new grid starts as zeros.
-struct Problem {
-    race: Race,
+/// The new grid starts as zeros.
+pub struct Stencil {
     /// The border included.
     side: usize,
-    old: Vec<f32>,
+    repeats: u32,
 }
 
-impl Problem {
-    fn new(size: Size) -> Self {
-        let (side, repeats) = size.pick((2048 + 2, 10), (101, 1));
-        let old = random(side * side, 1, fastrand::Rng::f32);
-        let race = Race { repeats };
-        Self { race, side, old }
+impl Stencil {
+    pub fn new((inside, repeats): (usize, u32)) -> Self {
+        let side = inside + 2;
+        Self { side, repeats }
     }
 
-    fn check(&self, what: &str, found: &[f32]) -> Result<()> {
-        let (side, old) = (self.side, |i: usize| f64::from(self.old[i]));
-        let mut expected = vec![0.0; side * side];
-        for y in 1..side - 1 {
-            for i in (1..side - 1).map(|x| y * side + x) {
-                let around = old(i - side) + old(i + side) + old(i - 1) + old(i + 1);
-                expected[i] = old(i) + f64::from(RATE) * (around - 4.0 * old(i));
+    fn old(&self) -> Vec<f32> {
+        random(self.side * self.side, 1, fastrand::Rng::f32)
+    }
+}
+
+impl Problem for Stencil {
+    type Value = f32;
+
+    fn race(&self) -> Race {
+        Race::of(self.repeats)
+    }
+
+    fn solve(&self, ctx: &Context, drive: impl FnOnce(Work<'_>) -> Result<()>) -> Result<Vec<f32>> {
+        let side = self.side;
+        let grid = |values: Vec<f32>| ctx.data(values).reshape([side; 2]);
+        let (old, new) = (grid(self.old())?, grid(vec![0.0; side * side])?);
+        let submit = || ctx.parallel_for([1..side - 1, 1..side - 1], diffuse(RATE, &old, &new));
+        drive(&mut repeated(ctx, submit))?;
+        Ok(new.to_vec()?)
+    }
+
+    fn check(&self, found: &[f32]) -> Result<()> {
+        let (side, values) = (self.side, self.old());
+        let old = |i: usize| f64::from(values[i]);
+        let exact = |(y, x): (usize, usize)| {
+            if y.min(x) == 0 || y.max(x) == side - 1 {
+                return 0.0;
             }
-        }
-        check(what, found, &expected, 1e-5)
-    }
-
-    fn race(&self, ctx: &Context, peer: impl FnMut(u32) -> Result<()>) -> Result<Times> {
-        let grid = |values: Vec<f32>| ctx.data(values).reshape([self.side; 2]);
-        let (old, new) = (grid(self.old.clone())?, grid(vec![0.0; self.old.len()])?);
-        let inside = || [1..self.side - 1, 1..self.side - 1];
-        let ours = repeated(ctx, || {
-            ctx.parallel_for(inside(), diffuse(RATE, &old, &new))
-        });
-        let times = self.race.run(ours, peer)?;
-        self.check("Warploom's grid", &new.to_vec()?)
-            .map(|()| times)
+            let i = y * side + x;
+            let around = old(i - side) + old(i + side) + old(i - 1) + old(i + 1);
+            old(i) + f64::from(RATE) * (around - 4.0 * old(i))
+        };
+        let cells = (0..side).flat_map(|y| (0..side).map(move |x| (y, x)));
+        check_each("the grid", found, cells.map(exact), 1e-5)
     }
 }
 
 pub fn against_rayon(ctx: &Context, size: Size) -> Result<Times> {
-    let problem = Problem::new(size);
-    let mut new = vec![0.0; problem.old.len()];
-    let times = problem.race(ctx, |repeats| {
-        (0..repeats).for_each(|_| rayon::diffuse(RATE, problem.side, &problem.old, &mut new));
-        Ok(())
-    })?;
-    problem.check("rayon's grid", &new).map(|()| times)
+    let problem = Stencil::new(size.pick(FULL, SMALL));
+    let old = problem.old();
+    let diffuse = |new: &mut [f32]| rayon::diffuse(RATE, problem.side, &old, new);
+    problem.against(ctx, OnHost(vec![0.0; old.len()], diffuse))
 }
 
 pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> {
-    let problem = Problem::new(size);
-    let (inside, new) = (problem.side - 2, vec![0f32; problem.old.len()]);
+    let problem = Stencil::new(size.pick(FULL, SMALL));
+    let (inside, old) = (problem.side - 2, problem.old());
     let job = Job {
         source: pocl::STENCIL,
         kernels: &["diffuse"],
-        buffers: &[cast_slice(&problem.old), cast_slice(&new)],
+        buffers: &[cast_slice(&old), &zeros(old.len())],
         words: &[RATE.to_bits(), inside as u32],
         groups: &[[16, 16], [64, 4], [256, 1], [2048, 1]],
         items: &|_| [inside; 2],
     };
-    let mut peer = job.prepare(tuning)?;
-    let times = problem.race(ctx, |repeats| peer.pocl.run(repeats))?;
-    problem
-        .check("PoCL's grid", &peer.output()?)
-        .map(|()| times)
+    problem.against(ctx, job.prepare(tuning)?)
+}
+
+pub fn against_cuda(ctx: &Context, size: Size) -> Result<Times> {
+    let problem = Stencil::new(size.pick((16_384, 20), (37, 1)));
+    let (side, old) = (problem.side, problem.old());
+    let job = bare::Job {
+        kernel: c"diffuse",
+        buffers: &[cast_slice(&old), &zeros(old.len())],
+        words: &[RATE.to_bits(), side as u32],
+        blocks: &[[32, 8], [64, 4], [128, 2], [128, 4], [256, 1]],
+        threads: [side - 2; 2],
+    };
+    // SAFETY: those are its parameters, and threads beyond the inside of the grid return.
+    problem.against(ctx, unsafe { job.prepare(ctx)? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::benchmarks::problem::assert_right_alone;
+
+    #[test]
+    fn a_written_border_is_caught() {
+        assert_right_alone(&Stencil::new(SMALL), |grid| grid[101] = 0.001);
+    }
 }

@@ -7,6 +7,7 @@ use warploom::prelude::*;
 use super::reduce::exact_sums;
 use super::{Size, check, random, repeated};
 use crate::peers::pocl::{self, Job, Tuning};
+use crate::peers::zeros;
 use crate::race::{Race, Times};
 
 pub const WARP: usize = 32;
@@ -33,7 +34,7 @@ pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> 
     let job = Job {
         source: pocl::WARP_REDUCE,
         kernels: &["by_local_memory", "by_sub_groups"],
-        buffers: &[cast_slice(&x), &pocl::zeros(expected.len())],
+        buffers: &[cast_slice(&x), &zeros(expected.len())],
         words: &[length as u32],
         groups: &[WIDTH, WARP, 1024].map(|width| [width, 1]),
         items: &|_| [length, 1],

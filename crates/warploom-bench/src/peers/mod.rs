@@ -1,15 +1,40 @@
 //! The programs that Warploom is measured against, each written as a capable user would write it.
 
 pub mod bare;
-pub mod nested;
+pub mod nvcc;
 pub mod oclgrind;
 pub mod pocl;
+pub mod process;
 pub mod rayon;
 pub mod tokio;
 pub mod wgsl;
 
 use anyhow::{Result, anyhow};
 use warploom::{Context, Engine};
+
+use self::nvcc::Program;
+
+/// A peer that has been set up, and whose result is values of this type.
+pub trait Rival<T> {
+    /// Returns when the repeats are complete.
+    fn run(&mut self, repeats: u32) -> Result<()>;
+
+    fn output(self) -> Result<Vec<T>>;
+}
+
+/// A peer on the host: the values, and a function that does one repeat on them.
+pub struct OnHost<T, F: FnMut(&mut [T])>(pub Vec<T>, pub F);
+
+impl<T, F: FnMut(&mut [T])> Rival<T> for OnHost<T, F> {
+    fn run(&mut self, repeats: u32) -> Result<()> {
+        (0..repeats).for_each(|_| self.1(&mut self.0));
+        Ok(())
+    }
+
+    fn output(self) -> Result<Vec<T>> {
+        Ok(self.0)
+    }
+}
 
 /// What a benchmark's other side is written with.
 #[derive(Clone, Copy)]
@@ -32,7 +57,7 @@ pub enum Peer {
     Echo,
     /// A launch of a CUDA C++ kernel through the driver, and a wait for its stream.
     Launch,
-    /// Resident CUDA C++ blocks that poll bare words.
+    /// CUDA C++ with no checks, launched through the driver.
     BareCuda,
     /// OpenCL C under Oclgrind's race detector.
     Oclgrind,
@@ -44,6 +69,18 @@ pub enum Peer {
     Pocl,
     /// The same algorithm, in the form that a trial finds fastest on PoCL.
     TunedPocl,
+    /// CUDASTF's `stream_ctx`.
+    Cudastf,
+    /// CUDASTF's `graph_ctx`.
+    CudastfGraph,
+    /// A CUDA graph that is built through the driver.
+    CudaGraph,
+    /// CUB's device-wide algorithms.
+    Cub,
+    /// The grid barrier of CUDA's cooperative groups.
+    CooperativeGroups,
+    /// Warploom itself, on a tenth of the problem.
+    Tenth,
 }
 
 impl Peer {
@@ -63,25 +100,46 @@ impl Peer {
             Self::Wgsl => "WGSL",
             Self::Pocl => "pocl",
             Self::TunedPocl => "pocl-tuned",
+            Self::Cudastf => "cudastf",
+            Self::CudastfGraph => "cudastf-graph",
+            Self::CudaGraph => "cuda-graph",
+            Self::Cub => "cub",
+            Self::CooperativeGroups => "coop-groups",
+            Self::Tenth => "a tenth",
+        }
+    }
+
+    /// What `nvcc` must build for it.
+    pub fn program(self) -> Option<Program> {
+        match self {
+            Self::NativeCuda => Some(Program::Nested),
+            Self::Cudastf | Self::CudastfGraph => Some(Program::Cudastf),
+            Self::Cub => Some(Program::Cub),
+            Self::CooperativeGroups => Some(Program::CooperativeGroups),
+            _ => None,
         }
     }
 
     /// Why it cannot run beside this context, and what to do about that.
     pub fn obstacle(self, ctx: &Context) -> Option<String> {
         match self {
-            Self::NativeCuda => nested::obstacle(ctx),
             Self::Oclgrind | Self::SmallLaunches if ctx.engine() != Engine::Checker => {
                 Some("it measures the checker; use `--place check --only check`".to_owned())
             }
             Self::Oclgrind => oclgrind::obstacle(),
-            Self::Echo | Self::Launch | Self::BareCuda => {
+            Self::Echo | Self::Launch | Self::BareCuda | Self::CudaGraph => {
                 gpu_of(ctx).err().map(|why| why.to_string())
             }
             Self::Wgsl => wgsl::adapter_of(ctx).err().map(|why| why.to_string()),
             Self::Pocl | Self::TunedPocl => pocl::obstacle(ctx),
-            _ => None,
+            _ => self.program()?.obstacle(ctx),
         }
     }
+}
+
+/// The contents of a buffer for that many results of 32 bits.
+pub fn zeros(results: usize) -> Vec<u8> {
+    vec![0; results * size_of::<u32>()]
 }
 
 /// The peer has a whole GPU, so Warploom must too.

@@ -49,6 +49,42 @@ fn serial_dot(x: &[f64], y: &[f64]) -> f64 {
     sums.into_iter().chain(rest).sum()
 }
 
+pub fn sum(x: &[f32]) -> f32 {
+    // As in `serial_dot`.
+    const LANES: usize = 32;
+    let serial_sum = |x: &[f32]| {
+        let ((rows, rest), mut sums) = (x.as_chunks::<LANES>(), [0.0; LANES]);
+        for row in rows {
+            (sums.iter_mut().zip(row)).for_each(|(sum, x)| *sum += x);
+        }
+        sums.iter().chain(rest).sum::<f32>()
+    };
+    x.par_chunks(CHUNK).map(serial_sum).sum()
+}
+
+/// Adds up each chunk, and then scans each from the total of those before it.
+pub fn inclusive_scan(x: &[u32], sums: &mut [u32]) {
+    let total = |x: &[u32]| x.iter().copied().fold(0, u32::wrapping_add);
+    let mut starts: Vec<u32> = x.par_chunks(CHUNK).map(total).collect();
+    let mut before = 0_u32;
+    for start in &mut starts {
+        (*start, before) = (before, before.wrapping_add(*start));
+    }
+    let chunks = (sums.par_chunks_mut(CHUNK), x.par_chunks(CHUNK), starts);
+    chunks.into_par_iter().for_each(|(sums, x, mut running)| {
+        for (sum, &x) in sums.iter_mut().zip(x) {
+            running = running.wrapping_add(x);
+            *sum = running;
+        }
+    });
+}
+
+pub fn sorted_copy(keys: &[u32], sorted: &mut [u32]) {
+    let chunks = sorted.par_chunks_mut(CHUNK).zip(keys.par_chunks(CHUNK));
+    chunks.for_each(|(sorted, keys)| sorted.copy_from_slice(keys));
+    sorted.par_sort_unstable();
+}
+
 /// The solver of the `cg` example, with the same three fused passes and the same names.
 pub struct Cg<'a> {
     a: &'a Csr,

@@ -6,6 +6,8 @@ use warploom::Context;
 use wgpu::BufferUsages;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
+use super::Rival;
+
 pub const SAXPY: &str = include_str!("saxpy.wgsl");
 pub const SGEMM: &str = include_str!("sgemm.wgsl");
 
@@ -95,7 +97,15 @@ impl Shader {
         })
     }
 
-    pub fn run(&self, repeats: u32) -> Result<()> {
+    fn finish(&self, encoder: wgpu::CommandEncoder) -> Result<()> {
+        self.queue.submit([encoder.finish()]);
+        self.device.poll(wgpu::PollType::wait_indefinitely())?;
+        Ok(())
+    }
+}
+
+impl Rival<f32> for Shader {
+    fn run(&mut self, repeats: u32) -> Result<()> {
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.pipeline);
@@ -105,7 +115,7 @@ impl Shader {
         self.finish(encoder)
     }
 
-    pub fn output(&self) -> Result<Vec<f32>> {
+    fn output(self) -> Result<Vec<f32>> {
         let copy = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size: self.output.size(),
@@ -117,11 +127,5 @@ impl Shader {
         encoder.map_buffer_on_submit(&copy, wgpu::MapMode::Read, .., drop);
         self.finish(encoder)?;
         Ok(bytemuck::pod_collect_to_vec(&copy.get_mapped_range(..)?))
-    }
-
-    fn finish(&self, encoder: wgpu::CommandEncoder) -> Result<()> {
-        self.queue.submit([encoder.finish()]);
-        self.device.poll(wgpu::PollType::wait_indefinitely())?;
-        Ok(())
     }
 }

@@ -1,61 +1,50 @@
 //! The driver's objects that the bare kernels need.
 
 use std::ffi::{CStr, c_void};
-use std::sync::atomic::AtomicU64;
-use std::{ptr, slice};
+use std::ptr;
 
 use anyhow::Result;
+use bytemuck::Pod;
 use cudarc::driver::result::{self as driver, device, module, stream};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::nvrtc;
 
-pub const SOURCE: &str = include_str!("kernels.cu");
-
-/// The kernels, a stream, and zeroed words on the device and on the host. It stays on its own thread.
+/// Some kernels, a stream, and the memory that they use. It stays on its own thread.
 pub struct Gpu {
     module: sys::CUmodule,
-    stream: sys::CUstream,
-    pub device_words: sys::CUdeviceptr,
-    device_bytes: usize,
-    /// With unified addressing, a kernel knows them by the same address.
-    pub host_words: *mut AtomicU64,
-    host_len: usize,
+    pub stream: sys::CUstream,
+    buffers: Vec<Buffer>,
+    mappings: Vec<*mut c_void>,
 }
 
 /// One of the kernels of a [`Gpu`].
 #[derive(Clone, Copy)]
-pub struct Function(sys::CUfunction);
+pub struct Function(pub sys::CUfunction);
+
+/// Device memory, which lasts as long as its [`Gpu`].
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub address: sys::CUdeviceptr,
+    pub bytes: usize,
+}
 
 impl Gpu {
     /// Warploom has opened this GPU.
-    pub fn open(ordinal: usize, device_len: usize, host_len: usize) -> Result<Self> {
-        let device = device::get(ordinal as i32)?;
-        let (device_bytes, host_bytes) = (device_len * 8, host_len * 8);
-        // SAFETY: each handle comes from the driver, the cubin from NVRTC, and `host_words` has `host_len`.
-        let gpu = unsafe {
+    pub fn open(ordinal: usize, source: &str) -> Result<Self> {
+        let (device, mut version) = (device::get(ordinal as i32)?, 0);
+        // SAFETY: each handle comes from the driver, and the cubin from NVRTC.
+        unsafe {
             driver::ctx::set_current(driver::primary_ctx::retain(device)?)?;
-            let [major, minor] = [
-                Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-            ]
-            .map(|attribute| device::get_attribute(device, attribute));
-            let mut version = 0;
             sys::cuDriverGetVersion(&mut version).result()?;
-            let cubin = nvrtc::compile(SOURCE, major? * 10 + minor?, version / 1000)?;
-            let host_words = driver::malloc_host(host_bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP)?;
-            host_words.cast::<u64>().write_bytes(0, host_len);
-            Self {
+            let cubin = nvrtc::compile(source, architecture(ordinal)?, version / 1000)?;
+            Ok(Self {
                 module: module::load_data(cubin.as_ptr().cast())?,
                 stream: stream::create(stream::StreamKind::NonBlocking)?,
-                device_words: driver::malloc_sync(device_bytes)?,
-                device_bytes,
-                host_words: host_words.cast(),
-                host_len,
-            }
-        };
-        gpu.clear_device_words()?;
-        Ok(gpu)
+                buffers: Vec::new(),
+                mappings: Vec::new(),
+            })
+        }
     }
 
     pub fn function(&self, name: &CStr) -> Result<Function> {
@@ -64,36 +53,41 @@ impl Gpu {
         Ok(Function(function?))
     }
 
-    pub fn mapped(&self) -> &[AtomicU64] {
-        // SAFETY: they are initialised and last as long as `self`, and kernels access whole words.
-        unsafe { slice::from_raw_parts(self.host_words, self.host_len) }
+    pub fn upload(&mut self, contents: &[u8]) -> Result<Buffer> {
+        let bytes = contents.len();
+        // SAFETY: the copy below initialises it.
+        let address = unsafe { driver::malloc_sync(bytes)? };
+        self.buffers.push(Buffer { address, bytes });
+        // SAFETY: the sizes are the same, and the copy ends while `contents` is borrowed.
+        unsafe { driver::memcpy_htod_async(address, contents, self.stream)? };
+        self.synchronize().map(|()| Buffer { address, bytes })
     }
 
-    pub fn clear_device_words(&self) -> Result<()> {
-        // SAFETY: that is the allocation's size, and all that uses it is on this stream.
-        unsafe { driver::memset_d8_async(self.device_words, 0, self.device_bytes, self.stream)? };
-        Ok(())
+    /// The values in its buffers, from the one with this number on.
+    pub fn download<T: Pod>(&self, first: usize) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        for buffer in &self.buffers[first..] {
+            let start = values.len();
+            values.resize(start + buffer.bytes / size_of::<T>(), T::zeroed());
+            // SAFETY: the buffer is at least that long, any bytes are a `T`, and the copy is waited for.
+            unsafe {
+                driver::memcpy_dtoh_async(&mut values[start..], buffer.address, self.stream)?
+            };
+            self.synchronize()?;
+        }
+        Ok(values)
     }
 
-    /// Several blocks are launched cooperatively, so that all run at once.
-    ///
-    /// # Safety
-    ///
-    /// The function is this `Gpu`'s and has these parameters. In this shape it stays within the words.
-    pub unsafe fn launch(
-        &self,
-        Function(function): Function,
-        [blocks, threads]: [u32; 2],
-        arguments: &mut [*mut c_void],
-    ) -> Result<()> {
-        let launch = match blocks {
-            1 => driver::launch_kernel,
-            _ => driver::launch_cooperative_kernel,
-        };
-        let (grid, block) = ((blocks, 1, 1), (threads, 1, 1));
-        // SAFETY: the caller vouches for it, and the words are freed only after the stream has ended.
-        unsafe { launch(function, grid, block, 0, self.stream, arguments)? };
-        Ok(())
+    /// Zeroed host memory, which lasts as long as `self`. With unified addressing, a kernel knows it
+    /// by the same address.
+    pub fn map(&mut self, bytes: usize) -> Result<*mut c_void> {
+        // SAFETY: it is new, and has that size.
+        unsafe {
+            let start = driver::malloc_host(bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP)?;
+            start.cast::<u8>().write_bytes(0, bytes);
+            self.mappings.push(start);
+            Ok(start)
+        }
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -111,8 +105,12 @@ impl Drop for Gpu {
             unsafe {
                 let _ = stream::destroy(self.stream);
                 let _ = module::unload(self.module);
-                let _ = driver::free_sync(self.device_words);
-                let _ = driver::free_host(self.host_words.cast());
+                for buffer in &self.buffers {
+                    let _ = driver::free_sync(buffer.address);
+                }
+                for &start in &self.mappings {
+                    let _ = driver::free_host(start);
+                }
             }
         }
     }
@@ -121,6 +119,18 @@ impl Drop for Gpu {
 /// The driver only reads an argument.
 pub fn argument<T>(value: &T) -> *mut c_void {
     ptr::from_ref(value).cast_mut().cast()
+}
+
+/// Of this GPU, which Warploom has opened: 90 for `sm_90`.
+pub fn architecture(ordinal: usize) -> Result<i32> {
+    let device = device::get(ordinal as i32)?;
+    let [major, minor] = [
+        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+        Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+    ]
+    // SAFETY: the handle comes from the driver.
+    .map(|attribute| unsafe { device::get_attribute(device, attribute) });
+    Ok(major? * 10 + minor?)
 }
 
 /// Whether this GPU, which Warploom has opened, is the emulator's.

@@ -1,95 +1,59 @@
-// The least that CUDA needs to answer messages or to pass a token. `mod.rs` is the host's side.
-//
-// A word has a value in its low half and a count in its high half. One store publishes both, so there
-// are no fences.
+// The benchmarks' own kernels, with the same arithmetic, but 32-bit indices and no bounds checks.
 
-typedef unsigned long long Word;
+constexpr int TILE = 16;
 
-constexpr unsigned WARP = 32, ALL = ~0u;
-
-__device__ unsigned mix(unsigned state, unsigned value) {
-    return ((state << 5 | state >> 27) ^ value) * 0x9e3779b9u;
+extern "C" __global__ void tiled_product(const float* __restrict__ a, const float* __restrict__ b,
+                                         float* __restrict__ c, int n) {
+    __shared__ float a_tile[TILE][TILE], b_tile[TILE][TILE];
+    const int x = threadIdx.x, y = threadIdx.y;
+    const int column = blockIdx.x * TILE + x, row = blockIdx.y * TILE + y;
+    float sum = 0;
+    for (int first = 0; first < n; first += TILE) {
+        a_tile[y][x] = a[row * n + first + x];
+        b_tile[y][x] = b[(first + y) * n + column];
+        __syncthreads();
+        for (int k = 0; k < TILE; ++k) sum += a_tile[y][k] * b_tile[k][x];
+        __syncthreads();
+    }
+    c[row * n + column] = sum;
 }
 
-__device__ Word word(unsigned count, unsigned value) { return Word(count) << 32 | value; }
-
-// Ends a kernel that nothing comes to. It reads the clock only after many polls, so it slows no reply.
-struct Patience {
-    static constexpr Word NANOSECONDS = 10000000000;
-    static constexpr unsigned POLLS = 1024;
-    unsigned polls = 0;
-    Word since = 0;
-
-    __device__ bool is_spent() {
-        if (++polls % POLLS != 0) return false;
-        Word now;
-        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-        if (since == 0) since = now;
-        return now > since + NANOSECONDS;
-    }
-};
-
-// Says whether the word came.
-__device__ bool wait_for(const volatile Word* slot, unsigned count, unsigned& value) {
-    for (Patience patience; !patience.is_spent();) {
-        const Word found = *slot;
-        value = unsigned(found);
-        if (found >> 32 == count) return true;
-    }
-    return false;
+// The side includes the border.
+extern "C" __global__ void diffuse(const float* __restrict__ old, float* __restrict__ next, float rate, int side) {
+    const int x = blockIdx.x * blockDim.x + threadIdx.x + 1, y = blockIdx.y * blockDim.y + threadIdx.y + 1;
+    if (x >= side - 1 || y >= side - 1) return;
+    const int i = y * side + x;
+    const float around = old[i - side] + old[i + side] + old[i - 1] + old[i + 1];
+    next[i] = old[i] + rate * (around - 4.0f * old[i]);
 }
 
-// One thread for one message.
-extern "C" __global__ void answer(Word* states, Word* reply, unsigned number, unsigned message) {
-    const unsigned state = mix(*states, message);
-    *states = state;
-    *reply = word(number + 1, state);
+extern "C" __global__ void accelerate(const float* __restrict__ x, const float* __restrict__ y,
+                                      const float* __restrict__ z, const float* __restrict__ mass,
+                                      float* __restrict__ out, float softening, int n) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    const float own_x = x[i], own_y = y[i], own_z = z[i];
+    float ax = 0, ay = 0, az = 0;
+    for (int j = 0; j < n; ++j) {
+        const float dx = x[j] - own_x, dy = y[j] - own_y, dz = z[j] - own_z;
+        const float inverse = 1.0f / sqrtf(dx * dx + dy * dy + dz * dz + softening);
+        const float pull = mass[j] * inverse * inverse * inverse;
+        ax += pull * dx;
+        ay += pull * dy;
+        az += pull * dz;
+    }
+    out[i] = ax;
+    out[n + i] = ay;
+    out[2 * n + i] = az;
 }
 
-// One thread, which answers the messages from `first` to `end` one at a time.
-extern "C" __global__ void echo(Word* states, const volatile Word* request, volatile Word* reply,
-                                unsigned first, unsigned end) {
-    unsigned state = *states, message;
-    for (unsigned number = first; number != end && wait_for(request, number + 1, message); ++number) {
-        state = mix(state, message);
-        *reply = word(number + 1, state);
-    }
-    *states = state;
-}
-
-// A warp for each server, which takes up to a warp of messages across the bus at once. Each has two
-// rings of `depth` words: one of requests, and then one of replies.
-extern "C" __global__ void serve(Word* states, volatile Word* rings, unsigned depth, unsigned first,
-                                 unsigned end) {
-    volatile Word *requests = rings + 2 * depth * blockIdx.x, *replies = requests + depth;
-    const unsigned lane = threadIdx.x;
-    unsigned state = states[blockIdx.x];
-    Patience patience;
-    for (unsigned next = first; next != end;) {
-        const unsigned number = next + lane;
-        const Word request = requests[number % depth];
-        const unsigned absent = __ballot_sync(ALL, request >> 32 != number + 1);
-        const unsigned ready = absent ? __ffs(absent) - 1 : WARP;
-        unsigned reply = 0;
-        for (unsigned turn = 0; turn < ready; ++turn) {
-            state = mix(state, __shfl_sync(ALL, unsigned(request), turn));
-            if (turn == lane) reply = state;
-        }
-        if (lane < ready) replies[number % depth] = word(number + 1, reply);
-        next += ready;
-        if (ready > 0) patience = Patience();
-        else if (__ballot_sync(ALL, patience.is_spent())) break;
-    }
-    if (lane == 0) states[blockIdx.x] = state;
-}
-
-// A block of one thread for each member of the ring. Their slots start as zeros, `stride` words apart.
-extern "C" __global__ void pass(volatile Word* slots, unsigned stride, Word* result, unsigned hops) {
-    volatile Word *own = slots + blockIdx.x * stride, *next = slots + (blockIdx.x + 1) % gridDim.x * stride;
-    unsigned value;
-    for (unsigned hop = blockIdx.x; hop < hops && wait_for(own, hop, value); hop += gridDim.x) {
-        const Word token = word(hop + 1, mix(value, blockIdx.x));
-        if (hop + 1 < hops) *next = token;
-        else *result = token;
-    }
+extern "C" __global__ void spmv(const int* __restrict__ row_starts, const int* __restrict__ columns,
+                                const float* __restrict__ values, const float* __restrict__ x, float* __restrict__ y,
+                                int rows) {
+    const int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows) return;
+    float sum = 0;
+    for (int entry = row_starts[row], end = row_starts[row + 1]; entry < end; ++entry)
+        sum += values[entry] * x[columns[entry]];
+    y[row] = sum;
 }

@@ -15,10 +15,12 @@ use bytemuck::Pod;
 use warploom::Context;
 
 use self::client::Method;
-pub use self::client::Pocl;
+use self::client::Pocl;
 pub use self::install::absence;
-pub use self::protocol::{Argument, Launch};
+use self::protocol::{Argument, Launch};
 pub use self::trial::Tuning;
+use super::Rival;
+use crate::script::Task;
 
 pub const HISTOGRAM: &str = include_str!("kernels/histogram.cl");
 pub const MANDELBROT: &str = include_str!("kernels/mandelbrot.cl");
@@ -45,11 +47,6 @@ pub type Group = [usize; 2];
 
 /// The textbook's size for a launch with one axis, and then others worth a try.
 pub const ROWS: &[Group] = &[[256, 1], [64, 1], [1024, 1], [4096, 1]];
-
-/// The contents of a buffer for that many results of 32 bits.
-pub fn zeros(results: usize) -> Vec<u8> {
-    vec![0; results * size_of::<u32>()]
-}
 
 /// One launch, and the choices that a trial has for it.
 pub struct Job<'a> {
@@ -80,12 +77,57 @@ impl Prepared {
     }
 }
 
-/// Launches of the kernels in `tasks.cl` on one in-order queue, with a buffer for each cell.
-pub fn tiny_tasks(cells: &[u32], launches: &[Launch]) -> Result<Pocl> {
-    let mut pocl = Pocl::start(Method::Loops)?;
-    for cell in cells {
-        pocl.add_buffer(bytemuck::bytes_of(cell))?;
+impl<T: Pod> Rival<T> for Prepared {
+    fn run(&mut self, repeats: u32) -> Result<()> {
+        self.pocl.run(repeats)
     }
-    pocl.prepare(TASKS, launches)?;
-    Ok(pocl)
+
+    fn output(mut self) -> Result<Vec<T>> {
+        Prepared::output(&mut self)
+    }
+}
+
+/// Launches of the kernels in `tasks.cl` on one in-order queue, with a buffer for each cell.
+pub struct TinyTasks {
+    pocl: Pocl,
+    cells: usize,
+    tasks: u32,
+}
+
+impl TinyTasks {
+    pub fn prepare(cells: &[u32], tasks: &[Task]) -> Result<Self> {
+        let launch = |&task| {
+            let (kernel, arguments) = match task {
+                Task::Link { position } => (
+                    "chain_link",
+                    vec![Argument::Word(position), Argument::Buffer(0)],
+                ),
+                Task::Blend(cells) => ("blend", cells.map(Argument::Buffer).into()),
+            };
+            Launch {
+                kernel: kernel.to_owned(),
+                arguments,
+                items: [1; 2],
+                group: [1; 2],
+            }
+        };
+        let mut pocl = Pocl::start(Method::Loops)?;
+        for cell in cells {
+            pocl.add_buffer(bytemuck::bytes_of(cell))?;
+        }
+        pocl.prepare(TASKS, &Vec::from_iter(tasks.iter().map(launch)))?;
+        let (cells, tasks) = (cells.len(), tasks.len() as u32);
+        Ok(Self { pocl, cells, tasks })
+    }
+}
+
+impl Rival<u32> for TinyTasks {
+    fn run(&mut self, tasks: u32) -> Result<()> {
+        self.pocl.run(tasks / self.tasks)
+    }
+
+    fn output(mut self) -> Result<Vec<u32>> {
+        let cells = (0..self.cells).map(|cell| self.pocl.read(cell));
+        Ok(cells.collect::<Result<Vec<_>>>()?.concat())
+    }
 }

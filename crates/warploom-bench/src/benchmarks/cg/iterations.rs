@@ -1,19 +1,16 @@
-//! The solvers of the `cg` example on a Poisson problem.
+//! Iterations on a Poisson problem.
 //!
 //! Each sample is the next few iterations of one solve, which the race ends short of convergence.
 //! Both sides measure the residual in every iteration, as a real solve must, and a sample ends only
 //! when all of its last iteration has.
 
-#[path = "../../../warploom/examples/cg/solver/mod.rs"]
-mod solver;
-
 use anyhow::{Result, ensure};
 use warploom::Context;
-use warploom_mtx::{Coo, Csr};
+use warploom_mtx::Coo;
 
-pub use self::solver::Method;
-use self::solver::Verdict;
-use super::{Size, check, random};
+use super::solver::Verdict;
+use super::{Method, true_residual};
+use crate::benchmarks::{Size, check, random};
 use crate::peers::rayon;
 use crate::race::{Race, Times};
 
@@ -57,12 +54,4 @@ pub fn against_rayon(ctx: &Context, size: Size, method: Method) -> Result<Times>
     )?;
     check("Warploom's x, beside rayon's,", &our_x, peer_x, 1e-8)?;
     Ok(times)
-}
-
-fn true_residual(a: &Csr, b: &[f64], x: &[f64]) -> f64 {
-    b.iter()
-        .zip(a.multiply(x))
-        .map(|(b, ax)| (b - ax).powi(2))
-        .sum::<f64>()
-        .sqrt()
 }

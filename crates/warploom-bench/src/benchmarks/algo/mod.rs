@@ -1,0 +1,9 @@
+//! `warploom::algo`, against CUB and rayon. All the results are exact.
+
+pub mod scan;
+pub mod sort;
+pub mod sum;
+
+fn any_word(generator: &mut fastrand::Rng) -> u32 {
+    generator.u32(..)
+}
