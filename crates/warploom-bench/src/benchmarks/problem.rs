@@ -43,10 +43,20 @@ pub trait Problem {
 #[cfg(test)]
 #[track_caller]
 pub fn assert_right_alone<P: Problem>(problem: &P, spoil: impl FnOnce(&mut [P::Value])) {
+    assert_right_alone_on(&Context::new().unwrap(), problem, spoil);
+}
+
+#[cfg(test)]
+#[track_caller]
+pub fn assert_right_alone_on<P: Problem>(
+    ctx: &Context,
+    problem: &P,
+    spoil: impl FnOnce(&mut [P::Value]),
+) {
     let race = problem.race();
     let mut samples = 0..race.total_repeats() / race.repeats;
     let drive = |ours: Work<'_>| samples.try_for_each(|_| ours(race.repeats));
-    let mut found = problem.solve(&Context::new().unwrap(), drive).unwrap();
+    let mut found = problem.solve(ctx, drive).unwrap();
     problem.check(&found).unwrap();
     assert!(problem.check(&found[1..]).is_err(), "a short result passes");
     spoil(&mut found);

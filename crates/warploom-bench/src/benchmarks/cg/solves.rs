@@ -173,16 +173,19 @@ fn against(ctx: &Context, size: Size, workload: &str) -> Result<Times> {
 
 #[cfg(test)]
 mod tests {
+    use warploom::Place;
+
     use super::*;
-    use crate::benchmarks::problem::assert_right_alone;
+    use crate::benchmarks::problem::assert_right_alone_on;
 
     #[test]
     fn a_wrong_x_or_a_longer_solve_is_caught() {
-        let ctx = Context::new().unwrap();
+        // An emulated GPU takes minutes over this many fused solves.
+        let ctx = Context::builder().place(Place::cpu()).build().unwrap();
         let mut problem = Solve::by_the_faster_method(&ctx, Size::Small).unwrap();
         problem.method = Method::Recorded;
-        assert_right_alone(&problem, |result| result[40] += 1e-5);
+        assert_right_alone_on(&ctx, &problem, |result| result[40] += 1e-5);
         problem.method = Method::Fused;
-        assert_right_alone(&problem, |result| result[81] += 4.0);
+        assert_right_alone_on(&ctx, &problem, |result| result[81] += 4.0);
     }
 }
