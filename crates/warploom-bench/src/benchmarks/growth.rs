@@ -9,7 +9,7 @@ use std::{env, fs};
 
 use anyhow::{Context as _, Result, bail};
 use bytemuck::bytes_of;
-use warploom::Context;
+use warploom::{Context, Engine};
 
 use super::Size;
 use super::algo::sort::Sort;
@@ -54,9 +54,9 @@ impl Subject {
 
     pub fn name_and_work(self) -> (&'static str, &'static str) {
         match self {
-            Self::Saxpy => ("growth/saxpy", "5 passes over 10 x 2^23 f32"),
-            Self::Stencil => ("growth/stencil", "5 steps on 10 x 2^23 f32"),
-            Self::Spmv => ("growth/spmv", "2 products of 10 x 2^18 rows"),
+            Self::Saxpy => ("growth/saxpy", "5 passes over 10 x 2^23 f32 (wgpu: 2^21)"),
+            Self::Stencil => ("growth/stencil", "5 steps on 10 x 2^23 f32 (wgpu: 2^21)"),
+            Self::Spmv => ("growth/spmv", "2 products of 10 x 2^18 rows (wgpu: 2^16)"),
             Self::Sort => ("growth/sort", "a sorted copy of 10 x 2^21 u32"),
             Self::Tasks => ("growth/tasks", "a stream of 10 x 20,480 tiny tasks"),
         }
@@ -65,18 +65,20 @@ impl Subject {
     /// Runs in a side's process. The base sizes are meant to overfill a CPU's caches already.
     fn serve(self, ctx: &Context, size: Size, scale: u8, requests: Requests) -> Result<()> {
         let scaled = |full: usize, small| size.pick(full, small) * usize::from(scale);
+        // An adapter may give a kernel only 128 MiB in one buffer.
+        let shrink = if ctx.engine() == Engine::Wgpu { 4 } else { 1 };
         let repeats = |full| size.pick(full, 1);
         match self {
             Self::Saxpy => {
-                let problem = Saxpy::new((scaled(1 << 23, 301), repeats(5)));
+                let problem = Saxpy::new((scaled((1 << 23) / shrink, 301), repeats(5)));
                 serve(ctx, &problem, requests)
             }
             Self::Stencil => {
-                let problem = Stencil::new((scaled(1 << 23, 301).isqrt(), repeats(5)));
+                let problem = Stencil::new((scaled((1 << 23) / shrink, 301).isqrt(), repeats(5)));
                 serve(ctx, &problem, requests)
             }
             Self::Spmv => {
-                let problem = Spmv::new((scaled(1 << 18, 101), repeats(2)));
+                let problem = Spmv::new((scaled((1 << 18) / shrink, 101), repeats(2)));
                 serve(ctx, &problem, requests)
             }
             Self::Sort => serve(ctx, &Sort::new((scaled(1 << 21, 101), 1)), requests),
@@ -157,8 +159,7 @@ mod tests {
 
     #[test]
     fn the_peak_counts_memory_that_has_been_freed() {
-        // Other tests may free memory meanwhile, so what is added must be a new peak by itself.
-        let bytes = peak_bytes().unwrap().min(1 << 28) + (1 << 25);
+        let bytes = peak_bytes().unwrap() + (1 << 25);
         drop(hint::black_box(vec![1_u8; bytes as usize]));
         assert!(peak_bytes().unwrap() >= bytes);
     }
