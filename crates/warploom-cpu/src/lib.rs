@@ -28,5 +28,5 @@ mod waves;
 
 pub use check::CheckSettings;
 pub use device::{CpuDevice, Settings};
-pub use jit::source;
+pub use jit::{LlvmLibrary, source};
 pub use partition::partition;

@@ -14,6 +14,7 @@
 //! | `meeting` | Lets launches on several places wait for each other |
 //! | `resident`, `parking` | Keep a launch on the device, and get it out of the way of other work |
 //! | `faults`, `step`, `prints` | What comes back from kernels |
+//! | `survey` | Says what this machine has |
 
 mod codegen;
 mod crew;
@@ -34,6 +35,7 @@ mod program;
 mod resident;
 mod schedule;
 mod step;
+pub mod survey;
 mod transfer;
 mod unit;
 mod waves;
@@ -42,7 +44,7 @@ use std::path::PathBuf;
 
 pub use codegen::source;
 pub use device::{CudaDevice, gpu_count};
-pub use nvrtc::Nvrtc;
+pub use nvrtc::{Cache, CacheFile, Nvrtc};
 pub use partition::partition;
 
 /// Where to find NVRTC and keep its output. This crate reads no environment variable itself.

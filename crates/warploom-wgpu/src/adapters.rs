@@ -55,6 +55,11 @@ fn preference(kind: DeviceType) -> u8 {
     }
 }
 
+/// How many adapters there are, usable or not.
+pub fn adapter_count() -> usize {
+    ADAPTERS.len()
+}
+
 /// How many adapters are not software. They have the first numbers.
 pub fn hardware_count() -> usize {
     let is_hardware = |adapter: &&Adapter| adapter.kind != DeviceType::Cpu;
@@ -64,6 +69,11 @@ pub fn hardware_count() -> usize {
 /// wgpu's own handle to the adapter with this number.
 pub fn adapter(ordinal: usize) -> Result<wgpu::Adapter> {
     find(ordinal).map(|adapter| adapter.wgpu.clone())
+}
+
+/// What the adapter with this number can do.
+pub fn abilities(ordinal: usize) -> Result<Abilities> {
+    find(ordinal)?.abilities()
 }
 
 pub(crate) fn find(ordinal: usize) -> Result<&'static Adapter> {

@@ -26,7 +26,7 @@ mod uniformity;
 mod wgsl;
 
 pub use abilities::Abilities;
-pub use adapters::{adapter, hardware_count, partition};
+pub use adapters::{abilities, adapter, adapter_count, hardware_count, partition};
 pub use device::WgpuDevice;
 pub use listing::{source, to_hlsl, to_msl};
 pub use queue::Traffic;

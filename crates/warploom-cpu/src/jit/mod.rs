@@ -17,6 +17,7 @@ use crate::engine::{Arguments, Executable, Outcome, Phaser, Report, Span, Step, 
 use crate::frame::{Extent, Line};
 use llvm::Code;
 pub(crate) use llvm::Llvm;
+pub use llvm::LlvmLibrary;
 
 const ENTRY_NAME: &str = "kernel";
 

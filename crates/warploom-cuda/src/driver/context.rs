@@ -1,5 +1,6 @@
 //! A GPU's facts, and its primary context.
 
+use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
@@ -50,6 +51,16 @@ impl Gpu {
             )));
         }
         Ok(gpu)
+    }
+
+    /// The name of the model.
+    pub fn name(&self) -> Outcome<String> {
+        let mut name = [0u8; 256];
+        let (start, room) = (name.as_mut_ptr().cast(), name.len() as i32);
+        // SAFETY: the driver is initialised, and writes no more than there is room for.
+        unsafe { call!(cuDeviceGetName(start, room, self.device)) }?;
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+        Ok(name.to_string_lossy().into_owned())
     }
 
     fn query(ordinal: i32) -> Outcome<Self> {

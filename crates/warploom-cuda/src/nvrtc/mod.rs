@@ -4,13 +4,14 @@ mod cache;
 mod library;
 mod search;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use warploom_hal::{Error, Result};
 use warploom_ir::Kernel;
 
 use crate::{Settings, source};
-use cache::Cache;
+use cache::KEY_START;
+pub use cache::{Cache, CacheFile};
 use library::{Library, Version};
 
 /// Floats are IEEE's, and only what the IR has fused is fused.
@@ -41,6 +42,7 @@ pub(crate) struct Target {
 /// NVRTC, and the disk cache in front of it. It needs neither a GPU nor a driver.
 #[derive(Debug)]
 pub struct Nvrtc {
+    path: PathBuf,
     library: Library,
     cache: Option<Cache>,
 }
@@ -64,7 +66,11 @@ impl Nvrtc {
                     Some(objection) => format!("{} {objection}", path.display()),
                     None => {
                         let cache = settings.cache_dir.as_deref().map(Cache::under);
-                        return Ok(Self { library, cache });
+                        return Ok(Self {
+                            path,
+                            library,
+                            cache,
+                        });
                     }
                 },
                 // A bare name is only a guess at what the loader has.
@@ -76,6 +82,16 @@ impl Nvrtc {
             }
         }
         Err(not_found(settings, target, &rejected))
+    }
+
+    /// The library's file, or its bare name if the loader found it.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The major and minor version.
+    pub fn version(&self) -> (u32, u32) {
+        (self.library.version.major, self.library.version.minor)
     }
 
     /// Compiles a valid kernel to a cubin for a GPU such as `90`, or finds it in the cache.
@@ -112,7 +128,7 @@ impl Nvrtc {
             return self.library.compile(source, &options);
         };
         let (version, flags) = (self.library.version, options.join(" "));
-        let key = format!("// NVRTC {version} {flags}\n{source}");
+        let key = format!("{KEY_START}{version} {flags}\n{source}");
         if let Some(cubin) = cache.get(&key) {
             return Ok(cubin);
         }

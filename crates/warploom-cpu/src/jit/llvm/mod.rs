@@ -3,6 +3,7 @@
 mod api;
 mod compile;
 mod find;
+mod survey;
 
 use std::env::consts::ARCH;
 use std::ffi::CString;
@@ -19,6 +20,7 @@ use super::recent::Recent;
 use super::{ENTRY_NAME, symbols};
 use crate::Settings;
 use api::{Api, Ref};
+pub use survey::LlvmLibrary;
 
 const HOW_TO_GET_ONE: &str = "on Linux, rustup's toolchains bring one; elsewhere install LLVM \
     (such as `apt install llvm`, `brew install llvm` or conda-forge's `libllvm20`), and if need \
@@ -47,6 +49,7 @@ done:
 
 /// An open library. It stays open for the life of the process, since LLVM cannot be unloaded.
 pub(crate) struct Llvm {
+    path: PathBuf,
     api: Api,
     /// An `LLJIT`, which links object files into this process.
     linker: Handle,
@@ -110,9 +113,9 @@ impl Llvm {
     }
 
     fn open_once(path: &Path) -> Result<&'static Self, String> {
-        static OPEN: Mutex<Vec<(PathBuf, &'static Llvm)>> = Mutex::new(Vec::new());
+        static OPEN: Mutex<Vec<&'static Llvm>> = Mutex::new(Vec::new());
         let mut open = OPEN.lock();
-        if let Some((_, llvm)) = open.iter().find(|(known, _)| known == path) {
+        if let Some(llvm) = open.iter().find(|llvm| llvm.path == path) {
             return Ok(llvm);
         }
         // SAFETY: the user named this file as a libLLVM, or it lies under that name in a folder of
@@ -120,7 +123,7 @@ impl Llvm {
         let llvm: &Self = Box::leak(Box::new(unsafe { Self::load(path) }?));
         llvm.compile(WARM_UP, "warm_up")
             .map_err(|error| error.to_string())?;
-        open.push((path.to_owned(), llvm));
+        open.push(llvm);
         Ok(llvm)
     }
 
@@ -160,6 +163,7 @@ impl Llvm {
             let namespace = (api.LLVMOrcLLJITGetMainJITDylib)(linker);
             api.check((api.LLVMOrcJITDylibDefine)(namespace, symbols))?;
             Ok(Self {
+                path: path.to_owned(),
                 api,
                 linker: Handle(linker),
                 symbols_made: AtomicU64::new(0),
