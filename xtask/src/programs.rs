@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Message, Metadata};
 
-/// Integration tests that run cargo or read the source tree.
-const TESTS_OF_THE_CHECKOUT: [&str; 2] = ["checker", "compile_fail"];
+/// Integration tests that run cargo, read the source tree or run a program where cargo left it.
+const TESTS_OF_THE_CHECKOUT: [&str; 3] = ["checker", "command", "compile_fail"];
 const UNXZ: &str = "unxz";
 
 /// An executable that belongs in the bundle.
