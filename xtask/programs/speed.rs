@@ -5,7 +5,7 @@ use std::time::Instant;
 use warploom::prelude::*;
 use warploom::{Engine, Result};
 
-const RUNS: usize = 15;
+const RUNS: usize = 7;
 
 #[kernel]
 fn saxpy(i: usize, a: f32, x: &[f32], y: &mut [f32]) {

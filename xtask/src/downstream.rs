@@ -73,9 +73,10 @@ pub fn check() -> Result<()> {
 
 /// Returns the name of each crate that is for publishing, and the folder that its archive unpacks to.
 fn package(scratch: &Scratch) -> Result<Vec<(String, PathBuf)>> {
-    // Cargo's verification would build each crate once more than the new crate does.
+    // Cargo's verification would build each crate once more than the new crate does. Building this
+    // program has fetched all that the lock file needs.
     let mut cargo = scratch.cargo("package");
-    cargo.args(["--workspace", "--locked", "--no-verify"]);
+    cargo.args(["--workspace", "--locked", "--offline", "--no-verify"]);
     capture(cargo.current_dir(scratch.snapshot()))?;
 
     let folder = scratch.path("unpacked");

@@ -18,7 +18,8 @@ const START_TARGET: Duration = Duration::from_millis(150);
 const STARTS: usize = 21;
 
 const SPEED: &str = "speed";
-const TURNS: usize = 3;
+/// Processes differ more than the runs within one do.
+const TURNS: usize = 15;
 
 pub fn first_result(scratch: &Scratch) -> Result<()> {
     for profile in PROFILES {
@@ -50,6 +51,19 @@ pub fn kernels(scratch: &Scratch) -> Result<()> {
     for profile in PROFILES {
         build(scratch, SPEED, profile)?;
     }
+    let code = |profile| capture(on_cpu(scratch, SPEED, profile).env("WARPLOOM_PRINT", "llvm"));
+    let (release, debug) = (code(Profile::Release)?.stderr, code(Profile::Debug)?.stderr);
+    ensure!(
+        release.contains("define "),
+        "the program showed no LLVM IR, but {release:?}"
+    );
+    let likeness = if release == debug {
+        "the same"
+    } else {
+        "DIFFERENT"
+    };
+    println!("the kernels' LLVM IR is {likeness} in release and debug");
+
     let mut times = BTreeMap::<String, [Vec<Duration>; 2]>::new();
     // They take turns, so that a busy spell falls on both.
     for _ in 0..TURNS {
