@@ -19,11 +19,9 @@ pub fn take(checkout: &Path, folder: &Path) -> Result<String> {
         let mut git = without_variables(Command::new("git"), &["GIT_"]);
         git.env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1");
-        // The same files then make the same commit, which cargo fetches only once.
         for role in ["AUTHOR", "COMMITTER"] {
             git.env(format!("GIT_{role}_NAME"), "xtask");
             git.env(format!("GIT_{role}_EMAIL"), "");
-            git.env(format!("GIT_{role}_DATE"), "2000-01-01T00:00:00Z");
         }
         git.env("GIT_DIR", folder.join(".git"))
             .env("GIT_WORK_TREE", tree);
