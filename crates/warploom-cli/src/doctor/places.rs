@@ -109,11 +109,7 @@ fn limits(info: &DeviceInfo) -> Vec<String> {
     lines
 }
 
-fn lacks(info: &DeviceInfo) -> Vec<String> {
+fn lacks(info: &DeviceInfo) -> Option<String> {
     let capabilities = Vec::from_iter(info.lacks.iter().map(|(lack, _)| lack.to_string()));
-    let capabilities = (!capabilities.is_empty()).then(|| capabilities.join("; "));
-    let loops = (info.lacks_loops.as_ref())
-        .map(|why| format!("loops in graphs, and nested launches: {why}"));
-    let lacks = capabilities.into_iter().chain(loops);
-    lacks.map(|lack| format!("lacks {lack}")).collect()
+    (!capabilities.is_empty()).then(|| format!("lacks {}", capabilities.join("; ")))
 }

@@ -11,12 +11,18 @@ fn refuse<T>(message: String) -> Result<T> {
     Err(Error::new(ErrorKind::InvalidInput, message))
 }
 
+/// A range on each of three axes, from those on the last ones.
+fn brick(ranges: &[Range<usize>]) -> [Range<usize>; 3] {
+    let mut brick = [0..1, 0..1, 0..1];
+    brick[3 - ranges.len()..].clone_from_slice(ranges);
+    brick
+}
+
 impl<C: Contents + ?Sized> Data<C> {
     /// The part within a range on each of the last axes, unless one is out of range.
     #[track_caller]
     fn window(&self, ranges: &[Range<usize>]) -> Option<Self> {
-        let mut brick = [0..1, 0..1, 0..1];
-        brick[3 - ranges.len()..].clone_from_slice(ranges);
+        let brick = brick(ranges);
         let fits =
             |(range, len): (&Range<usize>, usize)| range.start <= range.end && range.end <= len;
         brick
@@ -127,8 +133,23 @@ where
         part.map_or_else(|| self.out_of_range(ranges, self.shape()), Ok)
     }
 
-    /// A handle to the same elements, row by row, as a slice. A part with gaps between its rows has
-    /// none.
+    /// A handle to one of the elements, as a [part](Self::part) that is a scalar.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if there is no such element.
+    pub fn at(&self, index: [usize; AXES]) -> Result<Data<T>> {
+        if index.iter().zip(self.shape()).any(|(&i, len)| i >= len) {
+            return self.out_of_range(index, self.shape());
+        }
+        Ok(self.seen_as(self.region.window(brick(&index.map(|i| i..i + 1)))))
+    }
+
+    /// A handle to the same elements, row by row, as a slice.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if it is a part with gaps between its rows.
     pub fn flatten(&self) -> Result<Data<[T]>> {
         if self.region.has_gaps() {
             return refuse(format!(

@@ -63,6 +63,10 @@ fn a_brick_has_its_own_indices_and_the_strides_of_the_whole(case: &Case) -> Resu
         [0, 100, 101, 0, 110, 111, 0, 0, 0].map(|n| 1000 + n)
     );
     assert_moved(case, &ctx, [32, 32]);
+
+    assert_eq!(brick.at([1, 0, 1])?.get()?, 1101);
+    brick.at([0, 1, 0])?.set(7)?;
+    assert_eq!(volume.at([1, 1, 1])?.get()?, 7);
     Ok(())
 }
 
@@ -130,6 +134,7 @@ fn a_part_that_does_not_exist_is_refused(case: &Case) -> Result<()> {
         &beyond("0..18446744073709551615", "6"),
     );
     assert_invalid(x.part(..2)?.at(2), &beyond("2", "2"));
+    assert_invalid(matrix.at([0, 3]), &beyond("[0, 3]", "[2, 3]"));
     assert_invalid(matrix.part([0..1, 2..4]), &beyond("[0..1, 2..4]", "[2, 3]"));
     assert_invalid(
         x.reshape([4, 2]),

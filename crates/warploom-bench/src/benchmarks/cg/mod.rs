@@ -1,7 +1,7 @@
 //! The solvers of the `cg` example.
 
 pub mod iterations;
-#[path = "../../../../warploom/examples/cg/solver/mod.rs"]
+// A link to the example's folder, which `cargo package` follows.
 mod solver;
 pub mod solves;
 
