@@ -25,6 +25,14 @@ fn link(_: usize, position: u32, cell: &mut u32) {
     *cell = mix(*cell, position);
 }
 
+/// Its code does not show it to be short, so the CPU queues it for a worker.
+#[kernel]
+fn link_in_a_loop(_: usize, rounds: u32, position: u32, cell: &mut u32) {
+    for _ in 0..rounds {
+        *cell = mix(*cell, position);
+    }
+}
+
 #[kernel]
 fn blend(_: usize, left: &u32, middle: &u32, right: &u32, cell: &mut u32) {
     *cell = mix(mix(*left, *middle), *right);
@@ -79,6 +87,8 @@ pub enum Submission {
     Tasks(Mode),
     /// It is recorded once, and replayed.
     Recorded,
+    /// As in stream mode, but no link of a chain can run during its submission.
+    Queued,
 }
 
 fn first_values() -> Vec<u32> {
@@ -117,6 +127,9 @@ impl Tasks {
 
     fn submit(self, ctx: &Context, cells: &[Data<u32>]) -> warploom::Result<()> {
         self.batch().try_for_each(|task| match task {
+            Task::Link { position } if matches!(self.submission, Submission::Queued) => {
+                ctx.parallel_for(1, link_in_a_loop(1, position, &cells[0]))
+            }
             Task::Link { position } => ctx.parallel_for(1, link(position, &cells[0])),
             Task::Blend(used) => {
                 let [left, middle, right, cell] = used.map(|cell| &cells[cell]);
@@ -163,14 +176,14 @@ struct Side {
 
 impl Side {
     fn new(place: &Place, tasks: Tasks) -> Result<Self> {
-        let builder = Context::builder().place(place.clone());
-        let ctx = match tasks.submission {
-            Submission::Tasks(mode) => builder.mode(mode).build()?,
-            Submission::Recorded => builder.build()?,
+        let mode = match tasks.submission {
+            Submission::Tasks(mode) => mode,
+            Submission::Recorded | Submission::Queued => Mode::Stream,
         };
+        let ctx = Context::builder().place(place.clone()).mode(mode).build()?;
         let cells = Vec::from_iter(first_values().into_iter().map(|value| ctx.scalar(value)));
         let recording = match tasks.submission {
-            Submission::Tasks(_) => None,
+            Submission::Tasks(_) | Submission::Queued => None,
             Submission::Recorded => Some(ctx.record(|ctx| tasks.submit(ctx, &cells))?),
         };
         Ok(Self {
@@ -212,8 +225,15 @@ pub fn against_stream(
 }
 
 pub fn against_pocl(ctx: &Context, size: Size, pattern: Pattern) -> Result<Times> {
-    let submission = Submission::Tasks(Mode::Stream);
-    let problem = Tasks::new(pattern, submission, size.pick((256, 10), SMALL));
+    against_pocl_as(Submission::Tasks(Mode::Stream), ctx, size, pattern)
+}
+
+pub fn queued_against_pocl(ctx: &Context, size: Size) -> Result<Times> {
+    against_pocl_as(Submission::Queued, ctx, size, Pattern::Chain)
+}
+
+fn against_pocl_as(ours: Submission, ctx: &Context, size: Size, pattern: Pattern) -> Result<Times> {
+    let problem = Tasks::new(pattern, ours, size.pick((256, 10), SMALL));
     let peer = pocl::TinyTasks::prepare(&first_values(), &Vec::from_iter(problem.batch()))?;
     problem.against(ctx, peer)
 }

@@ -57,4 +57,6 @@ pub fn against_pocl(list: &mut List) {
         list.workload(name, pattern.work())
             .against_with(Pocl, tasks::against_pocl, pattern);
     }
+    list.workload("task_chain/queued", "a task of a chain, with a loop")
+        .against(Pocl, tasks::queued_against_pocl);
 }
