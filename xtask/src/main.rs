@@ -4,6 +4,7 @@ mod archive;
 mod bare;
 mod bundle;
 mod capture;
+mod chart;
 mod command;
 mod downstream;
 mod first_program;
@@ -22,6 +23,8 @@ use clap::Parser;
 enum Task {
     /// Pack the tests, examples and benchmarks for a GPU host that has no Rust.
     Bundle,
+    /// Print the medians of several runs of the benchmarks, and draw the manual's chart.
+    Chart(chart::Options),
     /// Run the README's program in new crates: by a git URL, from the packages, and on a bare system.
     Downstream,
     /// Time what a user waits for: a clean build, a rebuild, the first result, and kernels in debug.
@@ -31,6 +34,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bundle => bundle::create(),
+        Task::Chart(options) => chart::draw(&options),
         Task::Downstream => downstream::check(),
         Task::Timings(options) => timings::measure(&options),
     };
