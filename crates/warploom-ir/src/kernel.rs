@@ -82,7 +82,8 @@ pub struct Kernel {
     pub print_sites: Arena<PrintSite>,
     /// The code.
     pub body: Block,
-    /// Scopes that end in a loop, each with a param that bounds the loop's whole rounds.
+    /// Scopes that end in a loop, each with a param that bounds all a thread's whole rounds of it.
+    /// A branch directly in such a loop is seldom not taken.
     pub counted_loops: Vec<(Handle<Label>, Handle<Param>)>,
     /// Present if it launches kernels. Passes and analyses take no notice of these.
     pub waves: Option<Box<Waves>>,

@@ -12,7 +12,8 @@
 //!   and a helper's `return` are all that one jump.
 //! - **Names are lexical.** A [`Value`] is defined once and a [`Local`] declared once. Each is
 //!   visible from there to the end of its block.
-//! - **Arithmetic is total**, and means what [`eval`] computes.
+//! - **Arithmetic is total**, and means what [`eval`] computes. But a division of integers is
+//!   guarded as an access is, and a back end may rely on that.
 //! - **Checks are explicit.** Memory accesses are unchecked, and whoever builds a kernel guards
 //!   each with a [`Check`](Op::Check). A failed check ends the launch with a fault.
 //! - **Lanes reconverge.** The lanes of a warp that part at an `If` or a `Break` are together
@@ -26,7 +27,7 @@
 //! # Pipeline
 //!
 //! [`Builder`] → [`validate`] → [`passes::optimise`] → a back end, which may go on to
-//! [`passes::make_resumable`] and [`analysis::Shapes`].
+//! [`passes::hoist_checks`], or to [`passes::make_resumable`] and [`analysis::Shapes`].
 
 #![forbid(unsafe_code)]
 

@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 
+use warploom_ir::passes::hoist_checks;
 use warploom_ir::{Buffer, Cycles, Handle, Kernel, Memory, Waves};
 
 use super::barriers::Barriers;
@@ -91,10 +92,11 @@ impl<'k> Member<'k> {
                 _ => Company::Block,
             },
             kernel: match role {
-                Role::Child { .. } | Role::Resident { .. } => {
-                    Cow::Owned(turns::without_returns(kernel))
-                }
-                _ => Cow::Borrowed(kernel),
+                Role::Alone | Role::Root => Cow::Owned(hoist_checks(kernel)),
+                Role::Child { .. } => Cow::Owned(turns::without_returns(&hoist_checks(kernel))),
+                // Each of its loops looks for an abort, so none would be unrolled.
+                Role::Resident { .. } => Cow::Owned(turns::without_returns(kernel)),
+                Role::Open | Role::Steer { .. } => Cow::Borrowed(kernel),
             },
         }
     }

@@ -100,7 +100,7 @@ impl Printer<'_> {
                 let values: Vec<_> = values.iter().map(|&value| bits(names, value)).collect();
                 let fault = format!("{{{}, {{{}}}}}", site.index(), values.join(", "));
                 let holds = names.operand(holds);
-                format!("if (!{holds}) {{ fault = {fault}; goto failed; }}")
+                format!("if (!{holds}) {{ rarely(); fault = {fault}; goto failed; }}")
             }
             Op::Print { site, ref values } => {
                 let values = values

@@ -83,12 +83,12 @@ fn an_element_kernel_is_readable() {
     #line 7 "src/blas.rs"
             const bool v2 = v1 < n0_x;
     #line 7
-            if (!v2) { fault = {0, {v1, n0_x}}; goto failed; }
+            if (!v2) { rarely(); fault = {0, {v1, n0_x}}; goto failed; }
     #line 7
             const f64 v3 = b0_x[v1];
             const bool v4 = v1 < n1_y;
     #line 8
-            if (!v4) { fault = {1, {v1, n1_y}}; goto failed; }
+            if (!v4) { rarely(); fault = {1, {v1, n1_y}}; goto failed; }
     #line 8
             const f64 v5 = b1_y[v1];
     #line 8

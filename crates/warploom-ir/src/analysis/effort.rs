@@ -11,7 +11,7 @@ pub struct Effort {
 }
 
 impl Effort {
-    /// None if the kernel prints, or has a loop that is not counted or is inside another.
+    /// None if the kernel prints, or has a loop that is not counted.
     pub fn of(kernel: &Kernel) -> Option<Self> {
         let mut effort = Self::default();
         effort.add(kernel, &kernel.body, None).map(|()| effort)
@@ -38,9 +38,10 @@ impl Effort {
                 Op::Loop(body) => {
                     let mut round = Self::default();
                     round.add(kernel, body, None)?;
-                    let is_counted = position + 1 == block.len() && round.loops.is_empty();
+                    let is_counted = position + 1 == block.len();
                     self.loops
                         .push((rounds.filter(|_| is_counted)?, round.once));
+                    self.loops.extend(round.loops);
                 }
                 Op::Scope(label, body) => {
                     let counted = kernel.counted_loops.iter().find(|(of, _)| of == label);

@@ -1,6 +1,7 @@
 //! Questions about a kernel that passes and back ends share.
 
 mod control;
+mod counted;
 mod draws;
 mod effort;
 mod lock_free;
@@ -10,6 +11,7 @@ mod waiting;
 pub use control::{
     accessed_arrays, assigned_locals, contains, escapes, falls_through, size, use_counts, walk,
 };
+pub use counted::Counted;
 pub use effort::Effort;
 pub use shapes::{Lockstep, Shape, Shapes};
 pub use waiting::{exit_depends_on, may_wait};

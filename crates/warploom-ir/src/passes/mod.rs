@@ -3,6 +3,7 @@
 mod confine;
 mod dead_code;
 mod fuse;
+mod hoist;
 mod identities;
 mod resumable;
 mod simplify;
@@ -10,6 +11,7 @@ mod sink;
 mod yielding;
 
 pub use confine::{Window, confine};
+pub use hoist::hoist_checks;
 pub use resumable::{Resumable, Segment, make_resumable};
 pub use yielding::{Notes, Reason, Schedule, Stop};
 

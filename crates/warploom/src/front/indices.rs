@@ -4,7 +4,7 @@
 //! on the last axis. So accesses coalesce on a GPU, and are whole vectors on the CPU.
 
 use warploom_ir::BinaryOp::{Add, Div, Min, Mul, Rem, Sub};
-use warploom_ir::{CompareOp, Input, Note, Op, Operand, Type, WARP};
+use warploom_ir::{CompareOp, Handle, Input, Label, Note, Op, Operand, Param, Type, WARP};
 
 use super::lower::{Lowered, Lowering, Shown, message};
 use super::value::Val;
@@ -79,7 +79,7 @@ impl Lowering {
                 cx.builder.kernel.counted_loops.push((done, most_rounds));
                 match extent[..] {
                     [len] => cx.walk_line(len, rounds, done, body),
-                    _ => cx.walk_rows(&extent, rounds, done, body),
+                    _ => cx.walk_rows(&extent, most_rounds, done, body),
                 }
             })
         };
@@ -122,7 +122,7 @@ impl Lowering {
         &mut self,
         len: Operand,
         rounds: Operand,
-        done: Label,
+        done: Handle<Label>,
         body: impl FnOnce(&mut Self, &[Operand]) -> Lowered<()>,
     ) -> Lowered<()> {
         let b = &mut self.builder;
@@ -132,37 +132,28 @@ impl Lowering {
         let left = b.binary(Sub, len, start);
         let count = b.binary(Min, span, left);
         let end = b.binary(Add, start, count);
-        let position = b.declare("position", start);
-        self.repeat(|cx| {
-            let b = &mut cx.builder;
-            let at = b.read(position);
-            let more = b.compare(CompareOp::Lt, at, end);
-            b.break_unless(more, done);
-            let index = b.binary(Add, at, Input::ThreadRank.into());
-            let inside = b.compare(CompareOp::Lt, index, len);
-
-            cx.when(inside, |cx| body(cx, &[index]))?;
-            let next = cx.builder.binary(Add, at, run);
-            cx.builder.push(Op::Assign(position, next));
-            Ok(())
+        let group = (Input::ThreadRank, run);
+        self.walk_runs([start, end], group, len, done, |cx, index| {
+            body(cx, &[index])
         })
     }
 
     /// Each row is cut into runs of one index a lane, and a warp takes `rounds` consecutive runs.
-    /// It divides once to find the first, and then counts like an odometer.
+    /// It divides once to find the first, and then counts rows like an odometer. The loop along a
+    /// row is of its own, so that what depends on the row alone can be taken out of it.
     fn walk_rows(
         &mut self,
         extent: &[Operand],
-        rounds: Operand,
-        done: Label,
+        most_rounds: Handle<Param>,
+        done: Handle<Label>,
         body: impl FnOnce(&mut Self, &[Operand]) -> Lowered<()>,
     ) -> Lowered<()> {
         let [zero, one, lanes] = [0, 1, WARP].map(Operand::constant);
-        let (b, last) = (&mut self.builder, extent.len() - 1);
-        let mut wheels = extent.to_vec();
-        let last_column = b.binary(Sub, extent[last], one);
+        let (b, rounds) = (&mut self.builder, Input::Param(most_rounds).into());
+        let (&width, wheels) = extent.split_last().expect("it has several axes");
+        let last_column = b.binary(Sub, width, one);
         let last_run = b.binary(Div, last_column, lanes);
-        wheels[last] = b.binary(Add, last_run, one);
+        let runs = b.binary(Add, last_run, one);
 
         let warps = Operand::constant(b.kernel.warps());
         let earlier_warps = b.binary(Mul, Input::BlockRank.into(), warps);
@@ -170,32 +161,44 @@ impl Lowering {
         let mut rest = b.binary(Mul, warp, rounds);
         // No divisor is zero, because an empty extent is never launched.
         let mut digits = Vec::new();
-        for &wheel in wheels[1..].iter().rev() {
+        for &wheel in [&runs].into_iter().chain(wheels[1..].iter().rev()) {
             let digit = b.binary(Rem, rest, wheel);
             digits.insert(0, b.declare("digit", digit));
             rest = b.binary(Div, rest, wheel);
         }
         digits.insert(0, b.declare("digit", rest));
-        let round = b.declare("round", zero);
+        let first_run = digits.pop().expect("it has several axes");
+        let rounds_left = b.declare("rounds_left", rounds);
 
         self.repeat(|cx| {
             let b = &mut cx.builder;
-            let at: Vec<_> = digits.iter().map(|&digit| b.read(digit)).collect();
-            let rounds_done = b.read(round);
-            for (count, limit) in [(rounds_done, rounds), (at[0], wheels[0])] {
-                let more = b.compare(CompareOp::Lt, count, limit);
-                b.break_unless(more, done);
+            let row: Vec<_> = digits.iter().map(|&digit| b.read(digit)).collect();
+            let (first, left) = (b.read(first_run), b.read(rounds_left));
+            for (less, more) in [(zero, left), (row[0], wheels[0])] {
+                let goes_on = b.compare(CompareOp::Lt, less, more);
+                b.break_unless(goes_on, done);
             }
-            let mut index = at.clone();
-            let run_start = b.binary(Mul, at[last], lanes);
-            index[last] = b.binary(Add, run_start, Input::Lane.into());
-            let inside = b.compare(CompareOp::Lt, index[last], extent[last]);
-
-            cx.when(inside, |cx| body(cx, &index))?;
+            let left_in_row = b.binary(Sub, runs, first);
+            let count = b.binary(Min, left, left_in_row);
+            let end = b.binary(Add, first, count);
+            let range = [first, end].map(|run| b.binary(Mul, run, lanes));
+            cx.breakable(|cx, row_done| {
+                cx.builder
+                    .kernel
+                    .counted_loops
+                    .push((row_done, most_rounds));
+                cx.walk_runs(
+                    range,
+                    (Input::Lane, lanes),
+                    width,
+                    row_done,
+                    |cx, column| body(cx, &[&row[..], &[column]].concat()),
+                )
+            })?;
 
             let (b, mut carry) = (&mut cx.builder, one);
-            for axis in (0..=last).rev() {
-                let mut next = b.binary(Add, at[axis], carry);
+            for axis in (0..row.len()).rev() {
+                let mut next = b.binary(Add, row[axis], carry);
                 if axis > 0 {
                     let wraps = b.compare(CompareOp::Eq, next, wheels[axis]);
                     next = b.select(wraps, zero, next);
@@ -203,14 +206,38 @@ impl Lowering {
                 }
                 b.push(Op::Assign(digits[axis], next));
             }
-            let next_round = b.binary(Add, rounds_done, one);
-            b.push(Op::Assign(round, next_round));
+            let left = b.binary(Sub, left, count);
+            b.push(Op::Assign(rounds_left, left));
+            b.push(Op::Assign(first_run, zero));
+            Ok(())
+        })
+    }
+
+    /// A group of `run` threads takes `start..end` a run at a time, each at its `rank`, up to `len`.
+    fn walk_runs(
+        &mut self,
+        [start, end]: [Operand; 2],
+        (rank, run): (Input, Operand),
+        len: Operand,
+        done: Handle<Label>,
+        body: impl FnOnce(&mut Self, Operand) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let position = self.builder.declare("position", start);
+        self.repeat(|cx| {
+            let b = &mut cx.builder;
+            let at = b.read(position);
+            let more = b.compare(CompareOp::Lt, at, end);
+            b.break_unless(more, done);
+            let index = b.binary(Add, at, rank.into());
+            let inside = b.compare(CompareOp::Lt, index, len);
+
+            cx.when(inside, |cx| body(cx, index))?;
+            let next = cx.builder.binary(Add, at, run);
+            cx.builder.push(Op::Assign(position, next));
             Ok(())
         })
     }
 }
-
-type Label = warploom_ir::Handle<warploom_ir::Label>;
 
 fn describe(index: &[Operand]) -> Vec<Shown> {
     if let [only] = *index {

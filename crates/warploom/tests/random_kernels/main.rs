@@ -8,6 +8,7 @@
 //! ```
 
 mod census;
+mod counted_loops;
 mod generate;
 mod reference;
 
@@ -169,7 +170,7 @@ fn assert_agree(devices: &[&dyn Device], sizes: Sizes, default_seeds: u64) {
     let lacks: Vec<_> = lacks.map(|(capability, _)| *capability).collect();
     for_each_seed(default_seeds, |seed| {
         let case = generate::case(seed, sizes, &lacks);
-        let (kernel, expected) = (optimised(&case), reference::run(&case));
+        let (kernel, expected) = (optimised(&case), reference::run(&case).ok());
         for &device in devices {
             let (found, engine) = (run(device, &kernel, &case), device.info().engine);
             assert!(found == expected, "seed {seed} on {engine}:\n{kernel}");

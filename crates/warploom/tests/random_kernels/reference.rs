@@ -8,8 +8,11 @@ use warploom_ir::{
 
 use crate::generate::Case;
 
-/// The buffers after the launch, or `None` if a check failed.
-pub fn run(case: &Case) -> Option<Vec<Vec<u64>>> {
+/// The site of the first check that failed, and the bits that it shows.
+pub type Fault = (usize, Vec<u64>);
+
+/// The buffers after the launch.
+pub fn run(case: &Case) -> Result<Vec<Vec<u64>>, Fault> {
     let (kernel, unset) = (&case.kernel, Constant::from(false));
     let thread = Thread {
         values: vec![unset; kernel.values.len()],
@@ -37,7 +40,7 @@ pub fn run(case: &Case) -> Option<Vec<Vec<u64>>> {
         threads: vec![thread; kernel.block_size as usize * case.blocks as usize],
     };
     machine.run(&kernel.body, (0..machine.threads.len()).collect())?;
-    Some(machine.buffers)
+    Ok(machine.buffers)
 }
 
 #[derive(Clone)]
@@ -77,7 +80,7 @@ impl Machine<'_> {
     }
 
     /// Returns the threads that reach the end of `block`.
-    fn run(&mut self, block: &Block, mut active: Vec<usize>) -> Option<Vec<usize>> {
+    fn run(&mut self, block: &Block, mut active: Vec<usize>) -> Result<Vec<usize>, Fault> {
         for stmt in block {
             match &stmt.op {
                 _ if active.is_empty() => break,
@@ -112,10 +115,10 @@ impl Machine<'_> {
                 op => active.iter().try_for_each(|&t| self.step(t, op, &active))?,
             }
         }
-        Some(active)
+        Ok(active)
     }
 
-    fn step(&mut self, t: usize, op: &Op, active: &[usize]) -> Option<()> {
+    fn step(&mut self, t: usize, op: &Op, active: &[usize]) -> Result<(), Fault> {
         match *op {
             Op::Let(value, ref expr) => {
                 self.threads[t].values[value.index()] = self.evaluate(t, expr, active);
@@ -124,10 +127,17 @@ impl Machine<'_> {
                 self.threads[t].locals[local.index()] = self.get(t, value);
             }
             Op::Store(address, value, _) => self.store(t, address, self.get(t, value)),
-            Op::Check { holds, .. } if self.get(t, holds).bits() == 0 => return None,
+            Op::Check {
+                holds,
+                site,
+                ref values,
+            } if self.get(t, holds).bits() == 0 => {
+                let shown = values.iter().map(|&value| self.get(t, value).bits());
+                return Err((site.index(), shown.collect()));
+            }
             _ => {}
         }
-        Some(())
+        Ok(())
     }
 
     fn evaluate(&mut self, t: usize, expr: &Expr, active: &[usize]) -> Constant {
@@ -200,11 +210,18 @@ impl Machine<'_> {
         match operand {
             Operand::Value(value) => self.threads[t].values[value.index()],
             Operand::Constant(constant) => constant,
-            Operand::Input(Input::Param(param)) => self.case.params[param.index()].into(),
+            Operand::Input(Input::Param(param)) => Constant::from_bits(
+                self.case.kernel.params[param].ty,
+                self.case.params[param.index()],
+            ),
             Operand::Input(Input::ThreadRank) => self.rank_in_block(t).into(),
             Operand::Input(Input::Lane) => self.lane_of(t).into(),
             Operand::Input(Input::Warp) => (self.rank_in_block(t) / WARP).into(),
             Operand::Input(Input::BlockRank) => self.block_of(t).into(),
+            Operand::Input(Input::Len(buffer)) => {
+                let element = self.case.kernel.buffers[buffer].element;
+                (8 * self.buffers[buffer.index()].len() / element.size()).into()
+            }
             Operand::Input(input) => unreachable!("the generator does not use {input:?}"),
         }
     }

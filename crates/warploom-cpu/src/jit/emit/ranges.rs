@@ -4,7 +4,7 @@
 //! of `i < len` can fail. The loop gets a copy for that case, and the first keeps every check, so a
 //! fault is still found in its own round.
 
-use warploom_ir::analysis::{contains, size, walk};
+use warploom_ir::analysis::{Counted, contains, size, walk};
 use warploom_ir::{CompareOp, Expr, Handle, Label, Op, Operand, Stmt, Type, Value};
 
 use super::Emitter;
@@ -23,14 +23,7 @@ impl Emitter<'_> {
         let Op::Loop(round) = &scope.last()?.op else {
             return None;
         };
-        let [_, test, exit, rest @ ..] = &round[..] else {
-            return None;
-        };
-        let (more, counter, end) = less_than(&test.op)?;
-        let leaves = matches!(&exit.op, Op::If(holds, then, otherwise)
-            if *holds == Operand::Value(more)
-                && then.is_empty()
-                && matches!(otherwise[..], [Stmt { op: Op::Break(to), .. }] if to == label));
+        let Counted { at, end, body, .. } = Counted::of(self.kernel, label, round)?;
         let is_fixed = |operand| {
             !contains(
                 scope,
@@ -39,23 +32,21 @@ impl Emitter<'_> {
         };
         let is_checked = |value| {
             contains(
-                rest,
+                body,
                 |op| matches!(op, Op::Check { holds, .. } if *holds == Operand::Value(value)),
             )
         };
         let suits = self.only_lane.is_some()
-            && leaves
             && self.kernel.type_of(end) == Type::U64
-            && is_fixed(end)
             && size(scope) <= self.copy_budget
             && !contains(round, |op| matches!(op, Op::Loop(_)));
         if !suits {
             return None;
         }
         let mut limits = Vec::new();
-        walk(rest, |op| {
+        walk(body, |op| {
             let bound = less_than(op).filter(|&(value, left, limit)| {
-                left == counter && is_fixed(limit) && is_checked(value)
+                left == Operand::Value(at) && is_fixed(limit) && is_checked(value)
             });
             limits.extend(bound.map(|(value, _, limit)| (value, limit)));
         });

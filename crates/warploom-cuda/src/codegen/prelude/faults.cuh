@@ -49,6 +49,9 @@ template <u64 N> struct Fault {
 
 constexpr u64 SPLIT_BARRIER = ~0ull;
 
+// Starts the way out of a failed check. Without it, the compiler fills in the fault before each test.
+HELPER void rarely() { asm volatile("" ::: "memory"); }
+
 HELPER Run run_of(const Launch& launch) {
     Run run = launch.own_run;
     if (launch.graph_run) run = *launch.graph_run;
