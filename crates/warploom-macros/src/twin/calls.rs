@@ -9,7 +9,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Path, Result};
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Path, Result, parse_quote_spanned};
 
 use super::aggregates::last_name;
 use super::{Owner, Translator, rewrite, ungroup, unsupported};
@@ -22,6 +22,26 @@ const STANDARD_FUNCTIONS: [[&str; 2]; 5] = [
     ["cmp", "min"],
     ["mem", "replace"],
     ["mem", "swap"],
+];
+
+/// The standard methods whose only argument is a closure with one parameter.
+const TAKE_UNARY_CLOSURE: [&str; 16] = [
+    "all",
+    "and_then",
+    "any",
+    "binary_search_by",
+    "filter",
+    "find",
+    "for_each",
+    "is_none_or",
+    "is_some_and",
+    "map",
+    "map_err",
+    "max_by_key",
+    "min_by_key",
+    "partition_point",
+    "position",
+    "take_while",
 ];
 
 impl Translator {
@@ -51,6 +71,7 @@ impl Translator {
             return recursion(&call.method);
         }
         let (receiver, span) = (self.place(&mut call.receiver)?, call.method.span());
+        self.wrap_named_function(call);
         let arguments = self.values(&mut call.args)?;
         rewrite(
             &mut call.receiver,
@@ -59,6 +80,26 @@ impl Translator {
         call.method = sibling::name(&call.method);
         self.methods.insert(call.method.to_string());
         Ok(quote!(&#receiver, &[#(#arguments),*]))
+    }
+
+    /// Turns `fold(0.0, f32::max)` into `fold(0.0, |a, b| f32::max(a, b))`. A function has a twin only
+    /// where it is called, and a macro knows its number of parameters only by the method's name.
+    fn wrap_named_function(&self, call: &mut ExprMethodCall) {
+        let arity = match (call.method.to_string().as_str(), call.args.len()) {
+            ("fold", 2) | ("max_by" | "min_by" | "reduce", 1) => 2,
+            ("map_or" | "map_or_else", 2) => 1,
+            (method, 1) if TAKE_UNARY_CLOSURE.contains(&method) => 1,
+            _ => return,
+        };
+        if let Some(last) = call.args.last_mut()
+            && let Expr::Path(function) = ungroup(last)
+            && self.names.variable(&function.path).is_none()
+            && last_name(&function.path).starts_with(char::is_lowercase)
+        {
+            let span = function.span();
+            let names = &["__first", "__second"].map(|name| Ident::new(name, span))[..arity];
+            *last = parse_quote_spanned!(span=> |#(#names),*| #function(#(#names),*));
+        }
     }
 
     /// Returns the arguments' node, or nothing if what is called is a closure.

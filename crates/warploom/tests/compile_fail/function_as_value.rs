@@ -7,7 +7,8 @@ fn double(v: f32) -> f32 {
 
 #[kernel]
 fn update(i: usize, x: &mut [f32]) {
-    x[i] = Some(x[i]).map_or(0.0, double);
+    let f = double;
+    x[i] = f(x[i]);
 }
 
 fn main() {}

@@ -54,6 +54,7 @@ pub(crate) struct Pieces {
 pub(crate) enum Stage {
     Map(Val),
     Filter(Val),
+    TakeWhile(Val),
     Copied,
     Enumerate,
 }
@@ -159,7 +160,9 @@ impl Lowering {
         round: &mut dyn FnMut(&mut Self, Val) -> Lowered<()>,
     ) -> Lowered<()> {
         let state = items.stages.iter().map(|stage| match stage {
-            Stage::Map(closure) | Stage::Filter(closure) => self.variable("closure", closure),
+            Stage::Map(closure) | Stage::Filter(closure) | Stage::TakeWhile(closure) => {
+                self.variable("closure", closure)
+            }
             Stage::Copied | Stage::Enumerate => self.variable("count", &Val::constant(0_usize)),
         });
         let state = state.collect::<Lowered<Vec<_>>>()?;
@@ -167,7 +170,7 @@ impl Lowering {
             cx.breakable(|cx, skip| {
                 let mut item = cx.item(&items.walk, &mut terms.iter().copied())?;
                 for (stage, state) in items.stages.iter().zip(&state) {
-                    item = cx.stage(stage, state, item, skip)?;
+                    item = cx.stage(stage, state, item, [skip, done])?;
                 }
                 round(cx, item)
             })
@@ -215,14 +218,19 @@ impl Lowering {
         stage: &Stage,
         state: &Place,
         item: Val,
-        skip: Handle<Label>,
+        [skip, done]: [Handle<Label>; 2],
     ) -> Lowered<Val> {
         match stage {
             Stage::Map(_) => self.apply(state, vec![item]),
-            Stage::Filter(_) => {
+            Stage::Filter(_) | Stage::TakeWhile(_) => {
+                let exit = if let Stage::Filter(_) = stage {
+                    skip
+                } else {
+                    done
+                };
                 let keep = self.apply(state, vec![item.pointee().borrow()])?;
                 let keep = self.scalar(&keep)?;
-                self.branch(keep, |_| Ok(()), |cx| cx.leave(skip))?;
+                self.branch(keep, |_| Ok(()), |cx| cx.leave(exit))?;
                 Ok(item)
             }
             Stage::Copied => self.read(&item.pointee()),

@@ -1,7 +1,7 @@
 //! The methods of iterators and ranges.
 
 use std::cmp::Ordering;
-use std::iter::{Cloned, Copied, Enumerate, Filter, Map, Rev, Skip, StepBy, Take, Zip};
+use std::iter::{Cloned, Copied, Enumerate, Filter, Map, Rev, Skip, StepBy, Take, TakeWhile, Zip};
 use std::ops::{Range, RangeFrom, RangeInclusive};
 use std::rc::Rc;
 use std::{array, slice};
@@ -17,7 +17,7 @@ use crate::{Element, Number};
 /// An iterator that is a [`Walk`].
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot reverse, skip through or zip a `{Self}`",
-    label = "do that before `map` and `filter`"
+    label = "do that before `map`, `filter` and `take_while`"
 )]
 pub trait Direct {}
 
@@ -110,6 +110,9 @@ impl<I: Iterator> I {
     #[intrinsic(|cx, a| adapt(cx, &a[0], Stage::Filter(a[1].clone())))]
     fn filter<P: FnMut(&I::Item) -> bool>(self, test: P) -> Filter<I, P> {}
 
+    #[intrinsic(|cx, a| adapt(cx, &a[0], Stage::TakeWhile(a[1].clone())))]
+    fn take_while<P: FnMut(&I::Item) -> bool>(self, test: P) -> TakeWhile<I, P> {}
+
     fn for_each(self, mut f: impl FnMut(I::Item)) {
         for item in self {
             f(item);
@@ -171,6 +174,30 @@ impl<I: Iterator> I {
         I::Item: Term<S>,
     {
         winner::<S, I>(self, |a, b| compare(a, b).is_le())
+    }
+
+    fn min_by_key<K: Element + Ord, S: Element>(
+        self,
+        mut key: impl FnMut(&I::Item) -> K,
+    ) -> Option<I::Item>
+    where
+        I::Item: Term<S>,
+    {
+        let keyed = self.map(|item| (key(&item), item.value()));
+        let least = keyed.reduce(|a, b| if b.0 < a.0 { b } else { a });
+        as_item(least.map(|(_, value)| value))
+    }
+
+    fn max_by_key<K: Element + Ord, S: Element>(
+        self,
+        mut key: impl FnMut(&I::Item) -> K,
+    ) -> Option<I::Item>
+    where
+        I::Item: Term<S>,
+    {
+        let keyed = self.map(|item| (key(&item), item.value()));
+        let greatest = keyed.reduce(|a, b| if b.0 < a.0 { a } else { b });
+        as_item(greatest.map(|(_, value)| value))
     }
 
     fn count(self) -> usize {

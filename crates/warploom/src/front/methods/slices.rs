@@ -1,6 +1,7 @@
 //! The methods of slices and arrays.
 
 use std::array::IntoIter;
+use std::cmp::Ordering;
 use std::slice::{
     Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, SliceIndex, Windows,
 };
@@ -138,6 +139,44 @@ impl<T> [T] {
         T: PartialEq,
     {
         self.iter().any(|element| element == value)
+    }
+
+    fn partition_point(&self, mut test: impl FnMut(&T) -> bool) -> usize {
+        let side = |element: &T| {
+            if test(element) {
+                Ordering::Less
+            } else {
+                Ordering::Greater
+            }
+        };
+        self.binary_search_by(side).unwrap_or_else(|index| index)
+    }
+
+    fn binary_search(&self, value: &T) -> Result<usize, usize>
+    where
+        T: Element + Ord,
+    {
+        self.binary_search_by(|element| element.partial_cmp(value).unwrap_or(Ordering::Equal))
+    }
+
+    fn binary_search_by(&self, mut compare: impl FnMut(&T) -> Ordering) -> Result<usize, usize> {
+        if self.is_empty() {
+            return Err(0);
+        }
+        // The rounds depend on the length alone, so lanes stay together. Of equal elements it finds the last.
+        let (mut start, mut len) = (0, self.len());
+        while len > 1 {
+            let middle = start + len / 2;
+            if compare(&self[middle]).is_le() {
+                start = middle;
+            }
+            len -= len / 2;
+        }
+        match compare(&self[start]) {
+            Ordering::Less => Err(start + 1),
+            Ordering::Equal => Ok(start),
+            Ordering::Greater => Err(start),
+        }
     }
 }
 

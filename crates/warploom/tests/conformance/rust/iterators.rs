@@ -153,6 +153,42 @@ fn searches(n: u32) -> ([Option<u32>; 5], [Option<(usize, u32)>; 2]) {
 }
 
 #[device]
+fn keys_and_sorted_slices(n: u32) -> ([Option<u32>; 2], [Result<usize, usize>; 2], [u32; 2]) {
+    let sorted = [1, 3, 4, 6, 9, 10];
+    let (part, sought) = (&sorted[..n as usize % 7], n % 12);
+    let mut calls = 0;
+    let extremes = [
+        part.iter().min_by_key(|x| (*x + n) % 3).copied(),
+        (0..n % 7).max_by_key(|x| {
+            calls += 1;
+            (x % 2, *x > 2)
+        }),
+    ];
+    let point = part.partition_point(|x| x / 4 < n % 4);
+    let found = [part.binary_search(&sought), Err(point)];
+    let run = (n..).filter(|x| x % 2 == 1).take_while(|x| x % 7 != 0);
+    (extremes, found, [calls, digest(run)])
+}
+
+#[device]
+fn triple(x: u32) -> u32 {
+    3 * x
+}
+
+#[device]
+fn functions_by_name(n: u32) -> ([Option<f32>; 2], [u32; 2]) {
+    let values = [n as u8 % 5, 3].map(f32::from);
+    let reals = [
+        Some(values.iter().copied().fold(0.0, f32::max)),
+        values.into_iter().map(f32::abs).min_by(f32::total_cmp),
+    ];
+    let tripled = n.checked_sub(9).map_or(1, triple);
+    // A variable hides the function.
+    let triple = |x: u32| x + 3;
+    (reals, [tripled, digest((0..n % 3).map(triple))])
+}
+
+#[device]
 fn chunks_and_windows(n: u32) -> ([u32; 7], [u32; 3]) {
     let mut values = [n, 1, 2, 3, 4, 5, 6];
     let (part, len) = (
@@ -173,6 +209,8 @@ fn chunks_and_windows(n: u32) -> ([u32; 7], [u32; 3]) {
 }
 
 as_on_the_host! {
+    keys_and_sorted_slices -> ([Option<u32>; 2], [Result<usize, usize>; 2], [u32; 2]),
+    functions_by_name -> ([Option<f32>; 2], [u32; 2]),
     searches -> ([Option<u32>; 5], [Option<(usize, u32)>; 2]),
     chunks_and_windows -> ([u32; 7], [u32; 3]),
     ranges_at_their_limits -> [u32; 7],
