@@ -3,6 +3,8 @@
 //! A collective cannot know which threads have returned, so those that are left first agree to
 //! clear a word of flags, and then raise their own.
 
+use std::iter::StepBy;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use warploom_ir::{Input, Operand, Purpose, WARP};
@@ -63,6 +65,11 @@ impl Block {
     #[must_use]
     pub fn storage<T: SharedElement>(self) -> Shared<[T]> {
         self.group().storage::<T>()
+    }
+
+    /// This thread's part of a range, whose indices the block's threads take in turn. See [`Group::share`].
+    pub fn share(self, range: Range<usize>) -> StepBy<Range<usize>> {
+        self.group().share(range)
     }
 
     /// An array that the block's threads share, with unspecified contents. Each call in the

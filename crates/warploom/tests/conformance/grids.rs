@@ -72,7 +72,7 @@ fn histogram(t: Thread, n: usize, bins: &mut [u32]) {
         grid.storage::<Atomic<u32>>(),
         block.storage::<Atomic<u32>>(),
     );
-    for bin in block.share(0..bins.len()) {
+    for bin in t.block().share(0..bins.len()) {
         for level in [&of_all[bin], &of_grid[bin], &of_block[bin]] {
             level.store(0, Ordering::Relaxed);
         }
