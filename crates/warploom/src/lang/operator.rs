@@ -41,7 +41,8 @@ use warploom_ir::BinaryOp;
 #[device]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operator on `{T}`",
-    label = "write `#[device] impl Operator<{T}> for {Self}`"
+    label = "write `#[device] impl Operator<{T}> for {Self}`",
+    note = "if neither type is your own, declare an operator: `#[derive(Clone, Copy, Element)] struct Op;`"
 )]
 pub trait Operator<T: Element>: Element {
     /// The value that changes nothing when it is combined with another.
@@ -93,8 +94,34 @@ operators! {
     Sum = Add, 0_u8;
     /// Multiplies. Integers wrap. The identity is 1.
     Product = Mul, 1_u8;
-    /// Keeps the least, ignoring NaN. The identity is the type's `MAX`, or infinity.
+    /// Keeps the least, ignoring NaN. The identity is the type's `MAX`, or infinity. Of `bool`s, it
+    /// says whether all are true.
     Min = Min, f32::INFINITY;
-    /// Keeps the greatest, ignoring NaN. The identity is the type's `MIN`, or minus infinity.
+    /// Keeps the greatest, ignoring NaN. The identity is the type's `MIN`, or minus infinity. Of
+    /// `bool`s, it says whether any is true.
     Max = Max, f32::NEG_INFINITY;
+}
+
+#[device]
+#[diagnostic::do_not_recommend]
+impl Operator<bool> for Min {
+    fn identity() -> bool {
+        true
+    }
+
+    fn combine(a: bool, b: bool) -> bool {
+        a & b
+    }
+}
+
+#[device]
+#[diagnostic::do_not_recommend]
+impl Operator<bool> for Max {
+    fn identity() -> bool {
+        false
+    }
+
+    fn combine(a: bool, b: bool) -> bool {
+        a | b
+    }
 }

@@ -87,11 +87,15 @@ fn survey(
     best: Reduce<Option<Best>, KeepBest>,
     moments: Reduce<[i64; 3], Sum>,
     nothing: Reduce<[u8; 0], Sum>,
+    all: Reduce<[bool; 2], Min>,
+    any: Reduce<bool, Max>,
 ) {
     let (score, at) = (x[[row, column]], row * x.shape()[1] + column);
     best.push(Some(Best { score, at }));
     moments.push([1, score as i64, score as i64 * score as i64]);
     nothing.push([]);
+    all.push([true, at != 5000]);
+    any.push(at == 5000);
 }
 
 fn structs_enums_and_arrays_reduce(ctx: &Context) {
@@ -100,8 +104,14 @@ fn structs_enums_and_arrays_reduce(ctx: &Context) {
         let x: Vec<_> = (0..shape[0] * shape[1]).map(|_| rng.i16(..)).collect();
         let scores = ctx.data(x.clone()).reshape(shape).unwrap();
         let (best, moments) = (ctx.scalar(None), ctx.scalar([9; 3]));
-        ctx.parallel_for(shape, survey(&scores, &best, &moments, &ctx.scalar([])))
-            .unwrap();
+        let has_5000 = x.len() > 5000;
+        let (all, any) = (ctx.scalar([false, has_5000]), ctx.scalar(!has_5000));
+        let call = survey(&scores, &best, &moments, &ctx.scalar([]), &all, &any);
+        ctx.parallel_for(shape, call).unwrap();
+        assert_eq!(
+            (all.get(), any.get()),
+            (Ok([true, !has_5000]), Ok(has_5000))
+        );
         let greatest = x.iter().copied().zip(0..).max();
         assert_eq!(
             best.get(),
