@@ -17,10 +17,14 @@ pub fn expand(mut item: ItemFn) -> Result<TokenStream> {
         return Err(Error::new_spanned(ty, message));
     }
     let parameters = parameters(&item)?;
+    let no_index = "a kernel's first parameter is an index, such as `i: usize`, or `t: Thread`";
     let Some((first, rest)) = parameters.split_first() else {
-        let message = "a kernel's first parameter is an index, such as `i: usize`, or `t: Thread`";
-        return Err(Error::new(item.sig.paren_token.span.join(), message));
+        return Err(Error::new(item.sig.paren_token.span.join(), no_index));
     };
+    // rustc would ask for a lifetime, since the type goes into the host function's result.
+    if let Type::Reference(_) = ungroup(&first.ty) {
+        return Err(Error::new_spanned(&first.ty, no_index));
+    }
     let arguments = (0..)
         .zip(rest)
         .map(|(position, rest)| Argument::new(position, rest));

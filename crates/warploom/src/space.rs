@@ -10,8 +10,8 @@ use crate::call::First;
 ///
 /// It is sealed: only Warploom implements it.
 #[diagnostic::on_unimplemented(
-    message = "a kernel whose first parameter is `{I}` cannot run over `{Self}`",
-    label = "give a length or a `start..end` for each axis of its index",
+    message = "this kernel cannot run over `{Self}`",
+    label = "give a `usize` or a `start..end`, or an array with one for each axis",
     note = "a kernel that takes a `Thread` runs with `launch`"
 )]
 pub trait IndexSpace<I>: Sealed {}

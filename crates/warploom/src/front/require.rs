@@ -140,8 +140,9 @@ implement! {
 /// Nothing implements this. It is the bound that fails when a method has no sibling.
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot call this method",
-    label = "not marked `#[device]`",
-    note = "for a method of your own, put `#[device]` on its `impl` block, and on its trait"
+    label = "not available in kernels",
+    note = "for a method of your own, put `#[device]` on its `impl` block, and on its trait",
+    note = "Warploom's docs/language.md lists the standard methods that kernels have"
 )]
 pub trait HasThisMethodInKernels {}
 

@@ -7,5 +7,6 @@ fn update(i: usize, x: &mut [f32]) {
 
 fn main() -> warploom::Result<()> {
     let ctx = Context::new()?;
+    ctx.parallel_for(0..=3, update(&ctx.data(vec![0.0])))?;
     ctx.parallel_for([2, 2], update(&ctx.data(vec![0.0])))
 }
