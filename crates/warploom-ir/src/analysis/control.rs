@@ -18,6 +18,14 @@ pub fn contains(block: &[Stmt], test: impl Fn(&Op) -> bool) -> bool {
     block.iter().any(|stmt| stmt.op.contains(&test))
 }
 
+/// Whether `operand` is a value that `block` defines, at any depth.
+pub fn defines(block: &[Stmt], operand: Operand) -> bool {
+    contains(
+        block,
+        |op| matches!(op, Op::Let(value, _) if Operand::Value(*value) == operand),
+    )
+}
+
 /// The number of statements in `block`, at any depth.
 pub fn size(block: &[Stmt]) -> usize {
     let mut statements = 0;

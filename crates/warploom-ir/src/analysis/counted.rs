@@ -1,6 +1,6 @@
 //! Recognises a loop over a range of unsigned numbers.
 
-use super::{assigned_locals, contains, walk};
+use super::{assigned_locals, defines, walk};
 use crate::{
     BinaryOp, CompareOp, Expr, Handle, Kernel, Label, Local, Op, Operand, Stmt, Type, Value,
 };
@@ -45,12 +45,6 @@ impl<'k> Counted<'k> {
             }
             _ => None,
         })?;
-        let is_fixed = |operand| {
-            !contains(
-                round,
-                |op| matches!(op, Op::Let(value, _) if Operand::Value(*value) == operand),
-            )
-        };
         let mut uses_its_test = false;
         walk(body, |op| {
             op.for_each_operand(|used| uses_its_test |= used == Operand::Value(more))
@@ -61,8 +55,8 @@ impl<'k> Counted<'k> {
             && assigned == counter
             && !assigned_locals(work).contains(&counter)
             && matches!(kernel.type_of(end), Type::U32 | Type::U64)
-            && is_fixed(end)
-            && is_fixed(step);
+            && !defines(round, end)
+            && !defines(round, step);
         suits.then_some(Self {
             counter,
             at,

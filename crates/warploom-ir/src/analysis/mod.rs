@@ -9,7 +9,8 @@ mod shapes;
 mod waiting;
 
 pub use control::{
-    accessed_arrays, assigned_locals, contains, escapes, falls_through, size, use_counts, walk,
+    accessed_arrays, assigned_locals, contains, defines, escapes, falls_through, size, use_counts,
+    walk,
 };
 pub use counted::Counted;
 pub use effort::Effort;

@@ -4,7 +4,7 @@
 //! of `i < len` can fail. The loop gets a copy for that case, and the first keeps every check, so a
 //! fault is still found in its own round.
 
-use warploom_ir::analysis::{Counted, contains, size, walk};
+use warploom_ir::analysis::{Counted, contains, defines, size, walk};
 use warploom_ir::{CompareOp, Expr, Handle, Label, Op, Operand, Stmt, Type, Value};
 
 use super::Emitter;
@@ -24,12 +24,6 @@ impl Emitter<'_> {
             return None;
         };
         let Counted { at, end, body, .. } = Counted::of(self.kernel, label, round)?;
-        let is_fixed = |operand| {
-            !contains(
-                scope,
-                |op| matches!(op, Op::Let(value, _) if Operand::Value(*value) == operand),
-            )
-        };
         let is_checked = |value| {
             contains(
                 body,
@@ -45,10 +39,13 @@ impl Emitter<'_> {
         }
         let mut limits = Vec::new();
         walk(body, |op| {
-            let bound = less_than(op).filter(|&(value, left, limit)| {
-                left == Operand::Value(at) && is_fixed(limit) && is_checked(value)
-            });
-            limits.extend(bound.map(|(value, _, limit)| (value, limit)));
+            if let Op::Let(value, Expr::Compare(CompareOp::Lt, left, limit)) = *op
+                && left == Operand::Value(at)
+                && !defines(scope, limit)
+                && is_checked(value)
+            {
+                limits.push((value, limit));
+            }
         });
         (!limits.is_empty()).then_some(Range { end, limits })
     }
@@ -71,12 +68,5 @@ impl Emitter<'_> {
             this.active = entering;
             this.block(scope);
         });
-    }
-}
-
-fn less_than(op: &Op) -> Option<(Handle<Value>, Operand, Operand)> {
-    match *op {
-        Op::Let(value, Expr::Compare(CompareOp::Lt, left, right)) => Some((value, left, right)),
-        _ => None,
     }
 }
