@@ -19,17 +19,29 @@ const ONLY_STEP: &[usize] = &[0];
 impl Locked<'_> {
     /// Returns the task's own operation.
     pub(super) fn lower(&mut self, task: &Task) -> Arc<Op> {
-        let (site, _span) = (Arc::clone(&task.site), task.span().entered());
+        let _span = task.span().entered();
         let mut label = task.label.clone();
         if self.observer.timing() == Timing::On {
             label.timing = Timing::On;
         }
         match &task.work {
-            Work::Replay(replay) => return self.lower_replay(task, label, replay),
-            Work::Gang(gang) => return self.lower_gang(task, &label, gang),
-            _ => {}
+            Work::Replay(replay) => self.lower_replay(task, label, replay),
+            Work::Gang(gang) => self.lower_gang(task, &label, gang),
+            _ => {
+                let prepared = self.prepare_all(task);
+                self.lower_prepared(task, label, prepared)
+            }
         }
-        let (placed, mut needs) = self.prepare_all(task);
+    }
+
+    /// The rest of [`lower`](Self::lower), after [`prepare_all`](Self::prepare_all).
+    pub(super) fn lower_prepared(
+        &mut self,
+        task: &Task,
+        label: Label,
+        (placed, mut needs): (Placed, Needs),
+    ) -> Arc<Op> {
+        let site = Arc::clone(&task.site);
         let action = match &task.work {
             Work::Launch(call) => {
                 needs.follow(&call.program.op);
