@@ -61,7 +61,7 @@ fn against_oclgrind(
     ours: impl Fn(&Context) -> Result<Vec<f32>>,
 ) -> Result<Times> {
     let simulation = launch.prepare()?;
-    Race { repeats: 1 }.run(
+    Race::of(1).run(
         |_| check("Warploom's result", &ours(&fresh(ctx)?)?, expected, 0.0),
         |_| check("Oclgrind's result", &simulation.run()?, expected, 0.0),
     )
@@ -113,5 +113,5 @@ pub fn whole_against_parts(ctx: &Context, size: Size) -> Result<Times> {
         }
         check("the result", &sums, &expected, 0.0)
     };
-    Race { repeats: 1 }.run(|_| in_parts(1), |_| in_parts(PARTS))
+    Race::of(1).run(|_| in_parts(1), |_| in_parts(PARTS))
 }

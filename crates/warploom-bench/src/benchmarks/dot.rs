@@ -14,7 +14,7 @@ fn dot(i: usize, x: &[f64], y: &[f64], total: Reduce<f64, Sum>) {
 
 pub fn against_rayon(ctx: &Context, size: Size) -> Result<Times> {
     let (length, repeats) = size.pick((1 << 23, 10), (20_011, 2));
-    let race = Race { repeats };
+    let race = Race::of(repeats);
     let x = random(length, 1, fastrand::Rng::f64);
     let y = random(length, 2, fastrand::Rng::f64);
     let expected = vec![x.iter().zip(&y).map(|(x, y)| x * y).sum(); race.total_repeats() as usize];

@@ -8,6 +8,7 @@ use bytemuck::{bytes_of, cast_slice};
 use warploom::prelude::*;
 
 use super::problem::{Problem, Work};
+use super::values::any_word;
 use super::{Size, check, random};
 use crate::peers::nvcc::Program;
 use crate::race::{Race, Times};
@@ -50,7 +51,7 @@ impl Relay {
     }
 
     fn first_values(&self) -> Vec<u32> {
-        random(2 * self.blocks, 1, |generator| generator.u32(..))
+        random(2 * self.blocks, 1, any_word)
     }
 }
 

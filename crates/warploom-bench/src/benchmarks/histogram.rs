@@ -7,6 +7,7 @@ use anyhow::Result;
 use bytemuck::cast_slice;
 use warploom::prelude::*;
 
+use super::values::any_word;
 use super::{Size, check, random, repeated};
 use crate::peers::pocl::{self, Job, Tuning};
 use crate::race::{Race, Times};
@@ -35,8 +36,8 @@ pub fn histogram(t: Thread, values: &[u32], totals: &[Atomic<u32>]) {
 
 pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> {
     let (length, repeats) = size.pick((1 << 22, 2), (20_011, 1));
-    let (race, blocks) = (Race { repeats }, usize::div_ceil(length, RUN));
-    let values = random(length, 1, |generator| generator.u32(..));
+    let (race, blocks) = (Race::of(repeats), usize::div_ceil(length, RUN));
+    let values = random(length, 1, any_word);
     // Nothing clears the totals between repeats.
     let mut expected = [0.0; BINS];
     for &value in &values {

@@ -33,7 +33,7 @@ pub fn against_few(ctx: &Context, size: Size, pattern: Pattern) -> Result<Times>
     let (many, repeats) = size.pick((100_000, 20_000), (311, 30));
     let mut ours = Counters::new(ctx.place(), many, pattern)?;
     let mut peer = Counters::new(ctx.place(), FEW, pattern)?;
-    let times = Race { repeats }.run(|tasks| ours.run(tasks), |tasks| peer.run(tasks))?;
+    let times = Race::of(repeats).run(|tasks| ours.run(tasks), |tasks| peer.run(tasks))?;
     ours.check("a counter among many")?;
     peer.check("a counter among few")?;
     Ok(times)

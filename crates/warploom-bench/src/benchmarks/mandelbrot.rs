@@ -61,7 +61,7 @@ pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> 
     };
     let mut peer = job.prepare(tuning)?;
     let counts = ctx.empty::<Array<u32, 2>>([n; 2])?;
-    let times = Race { repeats: 1 }.run(
+    let times = Race::of(1).run(
         repeated(ctx, || {
             ctx.parallel_for([n; 2], mandelbrot(step, LIMIT, &counts))
         }),

@@ -41,7 +41,7 @@ fn descend(t: Thread, depth: usize, cells: &mut [u32]) {
 pub fn children_against_cuda(ctx: &Context, size: Size) -> Result<Times> {
     let (children, repeats) = size.pick((32_768, 20), (300, 1));
     let (race, ours) = (
-        Race { repeats },
+        Race::of(repeats),
         Side::children::<CHILD_THREADS>(ctx, children),
     );
     let mut peer = Program::Nested.start(ctx, "children", &[bytes_of(&(children as u32))])?;
@@ -52,9 +52,7 @@ pub fn children_against_cuda(ctx: &Context, size: Size) -> Result<Times> {
 
 pub fn depth_against_cuda(ctx: &Context, size: Size) -> Result<Times> {
     let (depth, chains) = size.pick((20_u32, 200), (3, 1));
-    let race = Race {
-        repeats: depth * chains,
-    };
+    let race = Race::of(depth * chains);
     let ours = Side::chain(ctx, depth as usize);
     let mut peer = Program::Nested.start(ctx, "depth", &[bytes_of(&depth)])?;
     let times = race.run(
@@ -67,9 +65,7 @@ pub fn depth_against_cuda(ctx: &Context, size: Size) -> Result<Times> {
 
 pub fn rate_against_flat(ctx: &Context, size: Size) -> Result<Times> {
     let (children, runs) = size.pick((65_536, 10), (300, 1));
-    let race = Race {
-        repeats: children * runs,
-    };
+    let race = Race::of(children * runs);
     let ours = Side::children::<WARP>(ctx, children as usize);
     let peer = Side::flat(ctx, children as usize);
     let times = race.run(

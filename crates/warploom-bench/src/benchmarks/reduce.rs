@@ -50,7 +50,7 @@ pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> 
     let mut peer = job.prepare(tuning)?;
     let (our_x, sums) = (ctx.data(x.clone()), ctx.empty(length.div_ceil(WIDTH))?);
     let shape = par(length.div_ceil(WIDTH)).con(WIDTH);
-    let times = Race { repeats }.run(
+    let times = Race::of(repeats).run(
         repeated(ctx, || ctx.launch(shape, tree_sum(&our_x, &sums))),
         |repeats| peer.pocl.run(repeats),
     )?;

@@ -8,6 +8,7 @@ use bytemuck::{bytes_of, cast_slice};
 use warploom::prelude::*;
 
 use super::problem::{Problem, Work};
+use super::values::any_word;
 use super::{Size, check, random};
 use crate::peers::nvcc::Program;
 use crate::peers::{Rival, bare, pocl};
@@ -92,7 +93,7 @@ pub enum Submission {
 }
 
 fn first_values() -> Vec<u32> {
-    random(2 * WIDTH, 1, |generator| generator.u32(..))
+    random(2 * WIDTH, 1, any_word)
 }
 
 /// A repeat is one task.

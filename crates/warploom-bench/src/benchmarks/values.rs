@@ -14,6 +14,10 @@ pub fn random<T>(length: usize, seed: u64, draw: fn(&mut Rng) -> T) -> Vec<T> {
     draws(seed, draw).take(length).collect()
 }
 
+pub fn any_word(generator: &mut Rng) -> u32 {
+    generator.u32(..)
+}
+
 /// An odd number from -7 to 7. Sums of such stay far below 2^24, so they are exact in any order, and a
 /// check of a billion terms can notice one that is lost.
 pub fn small_whole(generator: &mut Rng) -> f32 {

@@ -42,7 +42,7 @@ pub fn against_pocl(ctx: &Context, size: Size, tuning: Tuning) -> Result<Times> 
     let mut peer = job.prepare(tuning)?;
     let (x, sums) = (ctx.data(x), ctx.empty(expected.len())?);
     let shape = par(length.div_ceil(WIDTH)).con(WIDTH);
-    let times = Race { repeats }.run(
+    let times = Race::of(repeats).run(
         repeated(ctx, || ctx.launch(shape, warp_sum(&x, &sums))),
         |repeats| peer.pocl.run(repeats),
     )?;

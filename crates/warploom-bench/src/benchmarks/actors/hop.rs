@@ -58,7 +58,7 @@ fn against(ctx: &Context, size: Size, mut peer: impl FnMut(u32) -> Result<u32>) 
         );
         Ok(())
     };
-    Race { repeats }.run(
+    Race::of(repeats).run(
         |hops| check("Warploom's", ours(hops)?),
         |hops| check("the peer's", peer(hops)?),
     )

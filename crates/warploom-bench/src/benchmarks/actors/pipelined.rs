@@ -76,7 +76,7 @@ impl Load {
         };
         let (mut lines, mut scripts) = (Vec::from_iter(servers.iter().map(line)), self.scripts());
         let repeats = self.servers as u32 * self.messages;
-        Race { repeats }.run(|_| self.drive(&mut lines, &mut scripts), |_| peer())
+        Race::of(repeats).run(|_| self.drive(&mut lines, &mut scripts), |_| peer())
     }
 
     fn drive(self, lines: &mut [impl Line], scripts: &mut [Script]) -> Result<()> {

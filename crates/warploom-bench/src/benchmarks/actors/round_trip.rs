@@ -81,7 +81,7 @@ fn race(
     mut peer: impl FnMut(&mut Script, u32) -> Result<()>,
 ) -> Result<Times> {
     let (mut our_script, mut peer_script) = (Script::new(0), Script::new(0));
-    Race { repeats }.run(
+    Race::of(repeats).run(
         |trips| ours(&mut our_script, trips),
         |trips| peer(&mut peer_script, trips),
     )

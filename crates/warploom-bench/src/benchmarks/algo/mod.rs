@@ -3,7 +3,3 @@
 pub mod scan;
 pub mod sort;
 pub mod sum;
-
-fn any_word(generator: &mut fastrand::Rng) -> u32 {
-    generator.u32(..)
-}

@@ -5,9 +5,8 @@ use bytemuck::cast_slice;
 use warploom::algo;
 use warploom::prelude::*;
 
-use super::any_word;
 use crate::benchmarks::problem::{Problem, Work};
-use crate::benchmarks::values::{check_each, draws};
+use crate::benchmarks::values::{any_word, check_each, draws};
 use crate::benchmarks::{Size, random, repeated};
 use crate::peers::nvcc::Program;
 use crate::peers::{OnHost, rayon};

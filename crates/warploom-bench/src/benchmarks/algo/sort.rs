@@ -6,9 +6,8 @@ use anyhow::Result;
 use bytemuck::cast_slice;
 use warploom::{Context, algo};
 
-use super::any_word;
 use crate::benchmarks::problem::{Problem, Work};
-use crate::benchmarks::values::check_each;
+use crate::benchmarks::values::{any_word, check_each};
 use crate::benchmarks::{Size, random, repeated};
 use crate::peers::nvcc::Program;
 use crate::peers::{OnHost, rayon};

@@ -21,7 +21,7 @@ pub fn against_rayon(ctx: &Context, size: Size, method: Method) -> Result<Times>
 
     let (mut ours, mut peer) = (method.start(ctx, &a, &b, 0.0)?, rayon::Cg::new(&a, &b));
     let (mut iterations, mut our_residual, mut peer_residual) = (0, f64::NAN, f64::NAN);
-    let times = Race { repeats }.run(
+    let times = Race::of(repeats).run(
         |repeats| {
             iterations += repeats;
             let progress = ours.run_to(iterations)?;

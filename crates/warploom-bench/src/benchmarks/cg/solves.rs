@@ -90,10 +90,13 @@ impl Solve {
     }
 
     fn by_the_faster_method(ctx: &Context, size: Size) -> Result<Self> {
-        let recorded = Self::new(size, Method::Recorded)?;
-        let fused = Self::new(size, Method::Fused)?;
-        let is_fused_faster = fused.trial_time(ctx)? < recorded.trial_time(ctx)?;
-        Ok(if is_fused_faster { fused } else { recorded })
+        let mut problem = Self::new(size, Method::Fused)?;
+        let fused_time = problem.trial_time(ctx)?;
+        problem.method = Method::Recorded;
+        if fused_time < problem.trial_time(ctx)? {
+            problem.method = Method::Fused;
+        }
+        Ok(problem)
     }
 }
 

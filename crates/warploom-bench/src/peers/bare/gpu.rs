@@ -14,7 +14,8 @@ use super::nvrtc;
 pub struct Gpu {
     module: sys::CUmodule,
     pub stream: sys::CUstream,
-    buffers: Vec<Buffer>,
+    /// In the order of their uploads.
+    pub buffers: Vec<Buffer>,
     mappings: Vec<*mut c_void>,
 }
 
@@ -61,6 +62,14 @@ impl Gpu {
         // SAFETY: the sizes are the same, and the copy ends while `contents` is borrowed.
         unsafe { driver::memcpy_htod_async(address, contents, self.stream)? };
         self.synchronize().map(|()| Buffer { address, bytes })
+    }
+
+    /// Queues the zeroing of the buffer with this number.
+    pub fn clear(&self, number: usize) -> Result<()> {
+        let Buffer { address, bytes } = self.buffers[number];
+        // SAFETY: that is the allocation's size, and all that uses it is on this stream.
+        unsafe { driver::memset_d8_async(address, 0, bytes, self.stream)? };
+        Ok(())
     }
 
     /// The values in its buffers, from the one with this number on.

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use cudarc::driver::result as driver;
 use warploom::Context;
 
-use super::gpu::{Buffer, Function, Gpu, argument};
+use super::gpu::{Function, Gpu, argument};
 use crate::peers::{Rival, gpu_of};
 
 pub const SOURCE: &str = include_str!("kernels.cu");
@@ -41,9 +41,10 @@ impl Job<'_> {
     /// The kernel has these parameters, and with each shape of block it stays within the buffers.
     pub unsafe fn prepare(&self, ctx: &Context) -> Result<Kernel> {
         let mut gpu = Gpu::open(gpu_of(ctx)?, SOURCE)?;
-        let buffers = self.buffers.iter().map(|contents| gpu.upload(contents));
+        for contents in self.buffers {
+            gpu.upload(contents)?;
+        }
         let mut kernel = Kernel {
-            buffers: buffers.collect::<Result<_>>()?,
             function: gpu.function(self.kernel)?,
             gpu,
             words: self.words.to_vec(),
@@ -55,9 +56,7 @@ impl Job<'_> {
         let fastest = times.iter().zip(self.blocks).min();
         kernel.block = *fastest.context("a job has no shape of block")?.1;
         // The race is judged on what it writes itself.
-        let Buffer { address, bytes } = kernel.buffers[self.buffers.len() - 1];
-        // SAFETY: that is the allocation's size, and all that uses it is on this stream.
-        unsafe { driver::memset_d8_async(address, 0, bytes, kernel.gpu.stream)? };
+        kernel.gpu.clear(self.buffers.len() - 1)?;
         Ok(kernel)
     }
 }
@@ -66,7 +65,6 @@ impl Job<'_> {
 pub struct Kernel {
     gpu: Gpu,
     function: Function,
-    buffers: Vec<Buffer>,
     words: Vec<u32>,
     threads: [usize; 2],
     block: Block,
@@ -82,7 +80,11 @@ impl Kernel {
     }
 
     fn launch(&self, repeats: u32) -> Result<()> {
-        let buffers = self.buffers.iter().map(|buffer| argument(&buffer.address));
+        let buffers = self
+            .gpu
+            .buffers
+            .iter()
+            .map(|buffer| argument(&buffer.address));
         let mut arguments = Vec::from_iter(buffers.chain(self.words.iter().map(argument)));
         let blocks = [0, 1].map(|axis| self.threads[axis].div_ceil(self.block[axis]));
         let [grid, block] = [blocks, self.block].map(|[x, y]| (x as u32, y as u32, 1));
@@ -101,6 +103,6 @@ impl<T: Pod> Rival<T> for Kernel {
     }
 
     fn output(self) -> Result<Vec<T>> {
-        self.gpu.download(self.buffers.len() - 1)
+        self.gpu.download(self.gpu.buffers.len() - 1)
     }
 }

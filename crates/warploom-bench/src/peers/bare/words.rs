@@ -38,10 +38,7 @@ impl Words {
     }
 
     pub fn clear_device(&self) -> Result<()> {
-        let Buffer { address, bytes } = self.device;
-        // SAFETY: that is the allocation's size, and all that uses it is on this stream.
-        unsafe { driver::memset_d8_async(address, 0, bytes, self.gpu.stream)? };
-        Ok(())
+        self.gpu.clear(0)
     }
 
     /// Several blocks are launched cooperatively, so that all run at once.
