@@ -29,6 +29,8 @@ pub struct Hooked {
     pub after_allocate: Hook<Buffer>,
     /// Sees each launch that is queued alone.
     pub before_launch: Hook<Launch>,
+    /// Whether it puts off a resident launch, as if other work had to go first.
+    pub is_crowded: Arc<dyn Fn() -> bool + Send + Sync>,
     /// Sees each copy.
     pub before_transfer: Hook<Transfer>,
 }
@@ -44,6 +46,7 @@ impl Hooked {
             before_allocate: Arc::new(|_| Ok(())),
             after_allocate: Arc::new(|_| Ok(())),
             before_launch: Arc::new(|_| Ok(())),
+            is_crowded: Arc::new(|| false),
             before_transfer: Arc::new(|_| Ok(())),
         }
     }
@@ -116,6 +119,9 @@ impl Device for Hooked {
     }
 
     unsafe fn reside(&self, launch: &Launch) -> Result<Option<Box<dyn Residency>>> {
+        if (self.is_crowded)() {
+            return Ok(None);
+        }
         // SAFETY: the contract is the caller's own.
         unsafe { self.device.reside(launch) }
     }

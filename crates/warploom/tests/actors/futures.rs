@@ -1,8 +1,9 @@
 //! Each wait as a future, and wakers that do awkward things.
 
 use std::pin::Pin;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::task::{self, Wake, Waker};
+use std::time::{Duration, Instant};
 
 use warploom::actor::{Clock, Reply, Status};
 use warploom::prelude::*;
@@ -153,6 +154,27 @@ fn a_waker_may_use_its_actor_own_a_reply_or_panic(ctx: &Context) -> Result<()> {
     Ok(())
 }
 
+/// The waker runs on the thread that otherwise retries a launch.
+fn a_waker_may_wait_for_an_actor_whose_launch_is_put_off(case: &Case) -> Result<()> {
+    let crowded_until = Arc::new(OnceLock::new());
+    let until = Arc::clone(&crowded_until);
+    let ctx = case.hooked(move |device| {
+        let until = Arc::clone(&until);
+        device.is_crowded = Arc::new(move || until.get().is_some_and(|&end| Instant::now() < end));
+    });
+    let (actor, (sender, woken)) = (puppets(&ctx, 1)?[0].clone(), mpsc::channel());
+    actor.pause(PATIENCE)?;
+    let mut reply = actor.try_ask(Read)?;
+    let ask = move || {
+        crowded_until.get_or_init(|| Instant::now() + Duration::from_millis(200));
+        _ = sender.send(puppets(&ctx, 1).and_then(|more| more[0].ask(Read, PATIENCE)));
+    };
+    begin(&mut reply, &waker(ask));
+    actor.resume()?;
+    assert_eq!(woken.recv_timeout(PATIENCE), Ok(Ok(0)));
+    Ok(())
+}
+
 fn a_future_keeps_its_actor_and_the_last_drop_waits_for_no_handler(case: &Case) -> Result<()> {
     fn is_shareable<T: Clone + Send + Sync + 'static>(_: &T) {}
     fn crosses_threads<T: Send + Sync>() {}
@@ -175,4 +197,5 @@ everywhere!(
     a_future_is_woken_though_its_twin_was_dropped,
     a_waker_may_use_its_actor_own_a_reply_or_panic,
 );
+run!([cpu_stream]: a_waker_may_wait_for_an_actor_whose_launch_is_put_off);
 run!(in_stream_mode: a_future_keeps_its_actor_and_the_last_drop_waits_for_no_handler);

@@ -61,6 +61,10 @@ impl System {
         self.postmaster.get().inspect(|thread| thread.unpark());
     }
 
+    pub fn is_postmaster(&self) -> bool {
+        (self.postmaster.get()).is_some_and(|own| own.id() == std::thread::current().id())
+    }
+
     pub fn groups(&self) -> Vec<Arc<Group>> {
         self.groups.lock().clone()
     }

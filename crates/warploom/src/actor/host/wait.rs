@@ -74,6 +74,13 @@ pub(super) fn block<T>(
             return done;
         }
     }
+    // A waker may wait on the postmaster's thread. Nobody else would then relaunch the group or wake it.
+    if group.system.is_postmaster() {
+        return poll(timeout.saturating_sub(began.elapsed()), || {
+            group.tend_unless_busy();
+            attempt(None)
+        });
+    }
     let waker = UNPARKER
         .try_with(Waker::clone)
         .unwrap_or_else(|_| unparker());
